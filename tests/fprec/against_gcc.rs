@@ -8,7 +8,7 @@ use fprec_model::{Kind, Kinds, Value, Witness};
 use fprec_numerics::Float;
 
 use crate::generator::{Features, Generated, PRELUDE, spelling};
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, seeds};
 
 const INPUTS: usize = 12;
 
@@ -27,18 +27,18 @@ static void show(const void *value, size_t size) {
 "#;
 
 #[test]
-fn arithmetic_agrees_in_every_rounding_mode() {
+fn random_arithmetic_agrees_in_every_rounding_mode() {
     agree(0, Features { libm: false, ..Features::ALL }, &Rounding::MODES);
 }
 
 #[test]
-fn libm_agrees_when_rounding_to_nearest() {
+fn random_calls_of_libm_agree_when_rounding_to_nearest() {
     agree(1 << 32, Features::ALL, &Rounding::MODES[..1]);
 }
 
 fn agree(first_seed: u64, features: Features, modes: &[Rounding]) {
-    let count = crate::support::program_count(100);
-    let cases: Vec<_> = (first_seed..first_seed + count)
+    let cases: Vec<_> = seeds(100)
+        .map(|seed| first_seed + seed)
         .map(|seed| {
             let (generated, mut rng) = (Generated::new(seed, features), Rng::with_seed(seed));
             let inputs = [(); INPUTS].map(|()| generated.inputs(&mut rng));

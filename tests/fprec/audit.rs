@@ -9,7 +9,7 @@ use fprec_model::interpreter::{self, Follows, Settings};
 use fprec_model::program::Role;
 use serde_json::Value as Json;
 
-use crate::support::Project;
+use crate::support::{Project, assert_enough, seeds};
 
 /// No test may depend on time. The work that an audit does is what ends it.
 const PATIENT: &str = "--solver none --timeout 60 --format json";
@@ -187,9 +187,10 @@ fn jumpy(random: &mut fastrand::Rng, depth: u32) -> String {
 
 /// The interpreter's reference arithmetic shares nothing with the error forms that make the proofs.
 #[test]
-fn no_run_is_beyond_a_proved_precision() {
-    let (mut random, mut proved, mut jumps) = (fastrand::Rng::with_seed(7), 0, 0);
-    for _ in 0..crate::support::program_count(60) {
+fn no_run_of_a_random_program_is_beyond_a_proved_precision() {
+    let (seeds, mut proved, mut jumps) = (seeds(60), 0, 0);
+    for seed in seeds.clone() {
+        let mut random = fastrand::Rng::with_seed(seed);
         let body = jumpy(&mut random, 3);
         let source = format!(
             "#include <math.h>\n/*@ requires -2 <= x <= 2 && -2 <= y <= 2; */\nfloat f(float x, float y) {{ return {body}; }}"
@@ -233,7 +234,8 @@ fn no_run_is_beyond_a_proved_precision() {
             assert!(whole.min(smooth) <= 2f64.powi(power), "{body} at {inputs:?} is off by {smooth:e}, not 2^{power}");
         }
     }
-    assert!(proved >= 30 && jumps >= 30, "{proved} proofs, {jumps} jumps");
+    assert_enough("proofs", proved, seeds.clone().count() / 2);
+    assert_enough("jumps", jumps, seeds.count() / 2);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use fprec_model::{Kinds, Value, Witness};
 use fprec_numerics::{Comparison, Environment, Format, Interval, Real};
 
 use crate::generator::{Features, Generated, Parameter};
-use crate::support::program_count;
+use crate::support::seeds;
 
 const INPUTS: usize = 6;
 const DEPTH: usize = 60;
@@ -275,9 +275,8 @@ fn check(generated: &Generated, seed: u64) -> Result<usize, String> {
 }
 
 #[test]
-fn real_runs_lie_in_the_envelope_and_the_envelope_in_the_invariants() {
-    let results: Vec<_> =
-        (0..program_count(100)).map(|seed| check(&Generated::new(seed, Features::ALL), seed)).collect();
+fn random_runs_lie_in_the_envelope_and_the_envelope_in_the_invariants() {
+    let results: Vec<_> = seeds(100).map(|seed| check(&Generated::new(seed, Features::ALL), seed)).collect();
     let faults: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
     assert!(
         faults.is_empty(),
@@ -290,10 +289,10 @@ fn real_runs_lie_in_the_envelope_and_the_envelope_in_the_invariants() {
 
 /// Random programs seldom have the shape of a blend.
 #[test]
-fn a_blend_holds_its_real_runs() {
+fn a_random_blend_holds_its_real_runs() {
     let updates = ["y += w * (x - y)", "y -= (y - x) * w", "y = 0.9 * (x * w - y) + y", "y += (w / 3) * (x - y)"];
     let ranges = [None, Some((-1.0, 1.0)), Some((1.0, 2.0)), Some((0.0, 2f64.powi(-140)))];
-    for seed in 0..program_count(96) {
+    for seed in seeds(96) {
         let mut rng = Rng::with_seed(seed);
         let (update, range) = (rng.choice(updates).unwrap(), rng.choice(ranges).unwrap());
         let weights = rng.choice([(0.0, 1.0), (0.25, 0.5), (-1.0, 4.0)]);

@@ -6,7 +6,7 @@ use fprec::report::survey::Document;
 use fprec::survey::Baseline;
 use fprec::{Input, RunOptions, StoredWitness};
 
-use crate::support::{Project, program_count};
+use crate::support::{Project, seeds};
 
 /// What is put in, beside pieces of the text itself.
 const WORDS: &str = r#"( ) [ ] { } " ' \ ; , : . .. * - = == @ é 0 -0 -1 1e999 1e-99999999 0x1p 99999999999999999999999999999999999999999
@@ -18,7 +18,7 @@ fn fuzz(good: &str, usual_count: u64, accepts: impl Fn(&str) -> bool) {
     let words: Vec<_> = WORDS.split_whitespace().collect();
     let pieces: Vec<_> = good.split_inclusive(|it: char| !it.is_alphanumeric()).collect();
     let pieces: Vec<_> = pieces.into_iter().flat_map(|it| <[_; 2]>::from(it.split_at(it.len() - 1))).collect();
-    let outcomes = (0..program_count(usual_count)).map(|seed| {
+    let outcomes = seeds(usual_count).map(|seed| {
         let (mut random, mut text) = (fastrand::Rng::with_seed(seed), pieces.clone());
         for _ in 0..random.usize(1..4) {
             let (start, source) = (random.usize(..text.len()), if random.bool() { &words } else { &pieces });
@@ -37,14 +37,14 @@ const CODE: &str = "struct s { float k; int n; };\n#define N 4\n";
 const FUNCTION: &str = "float f(float x, struct s *p, double a[N], int i) { return x * p->k + a[i & 3]; }";
 
 #[test]
-fn acsl() {
+fn random_acsl() {
     let contract = r"requires -1 <= x <= 1e3 && \abs(p->k) < 0x1p4; requires \valid(a + (0 .. N - 1)); assigns \nothing;
         requires \forall integer j; 0 <= j < N ==> 0 <= a[j] <= (i > 0 ? 2.5f : 1 / 3); ensures \result >= \old(x) - (i << 2) % 7;";
     fuzz(contract, 400, |text| Input::from_text(&format!("{CODE}/*@ {text} */ {FUNCTION}")).load().is_ok());
 }
 
 #[test]
-fn ranges_and_assumptions() {
+fn random_ranges_and_assumptions() {
     fuzz("x=-1:1e3|p->k=0x1p-3:2^4|a[*]=-1/3:0.5|i=0:7|x<p->k+a[1]", 400, |text| {
         let mut input = Input::from_text(&format!("{CODE}{FUNCTION}"));
         input.entry.ranges = text.split('|').map(String::from).collect();
@@ -54,7 +54,7 @@ fn ranges_and_assumptions() {
 }
 
 #[test]
-fn fpcore() {
+fn random_fpcore() {
     let core = r#"(FPCore f (x (! :precision binary32 y)) :name "f" :precision binary64 :pre (and (<= 0 x 1/3) (< -1e2 y 0x1p3))
         (let* ([a (+ x PI)] [b (sqrt (fabs y))]) (if (< a b 7) (while (< i 3) ([i 0 (+ i 1)] [s a (* s b)]) s) (- (cast b)))))"#;
     fuzz(core, 400, |text| {
@@ -65,7 +65,7 @@ fn fpcore() {
 }
 
 #[test]
-fn witnesses() {
+fn random_witnesses() {
     let witness = r#"{"schema": 1, "function": "f", "steps": 2, "periods": {"x": 1}, "inputs": [{"name": "x", "value": "0x1.8p+0"},
         {"name": "p->k", "value": "-7"}, {"name": "a[1]", "value": "1e-310"}, {"name": "i", "value": "-3"}]}"#;
     let (project, program) = (Project::new(&[]), Input::from_text(&format!("{CODE}{FUNCTION}")).load().unwrap());
@@ -78,7 +78,7 @@ fn witnesses() {
 }
 
 #[test]
-fn reports_and_compile_commands() {
+fn random_reports_and_compile_commands() {
     let project = Project::new(&[("a.c", "float f(float x) { float y = x - 1; return 1 / y; }")]);
     let report = project.fprec("audit a.c --checks div-by-zero --shard 1/1 --format json").json().to_string();
     let path = project.path("r.json");

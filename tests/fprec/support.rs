@@ -1,14 +1,27 @@
 //! Running the command in a directory of its own.
 
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-/// How many random programs a test tries. `FPREC_PROGRAMS` asks for a longer run.
-pub fn program_count(usual: u64) -> u64 {
-    std::env::var("FPREC_PROGRAMS").map_or(usual, |count| count.parse().unwrap())
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|number| number.parse().unwrap())
+}
+
+/// One for each random program. `FPREC_PROGRAMS` asks for more, and each `FPREC_ROUND` has its own.
+/// `scripts/soak` runs the tests that have `random` in their path.
+pub fn seeds(usual_count: u64) -> Range<u64> {
+    let (count, round) = (setting("FPREC_PROGRAMS").unwrap_or(usual_count), setting("FPREC_ROUND").unwrap_or(0));
+    round * count..(round + 1) * count
+}
+
+/// Fails a random test that has tested too little. Other rounds are exempt: among many, some have bad luck.
+#[track_caller]
+pub fn assert_enough(what: &str, count: usize, least: usize) {
+    assert!(count >= least || setting("FPREC_ROUND").is_some(), "{count} {what}, where {least} are expected");
 }
 
 pub struct Project(TempDir);

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use super::quad::number;
-use crate::support::{Outcome, Project, program_count};
+use crate::support::{Outcome, Project, assert_enough, seeds};
 
 /// Square waves, noise and pauses of many lengths; then the signs of the reversed response to a small pulse.
 const DRIVER: &str = r#"
@@ -120,10 +120,10 @@ fn random_filter(seed: u64) -> String {
 
 #[test]
 fn no_run_of_a_random_filter_is_outside_its_bounds() {
-    let count = program_count(8);
+    let seeds = seeds(8);
     let is_bounded = |&seed: &u64| looseness(&random_filter(seed))[0].is_finite();
-    let bounded = (0..count).into_par_iter().filter(is_bounded).count() as u64;
-    assert!(2 * bounded >= count, "only {bounded} of {count} filters have a bound");
+    let bounded = seeds.clone().into_par_iter().filter(is_bounded).count();
+    assert_enough("bounds", bounded, seeds.count() / 2);
 }
 
 fn bound(source: &str, arguments: &str) -> Outcome {

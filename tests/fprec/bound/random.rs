@@ -11,7 +11,7 @@ use fprec_numerics::{Environment, Real};
 use rayon::prelude::*;
 
 use crate::generator::{Features, Generated};
-use crate::support::program_count;
+use crate::support::{assert_enough, seeds};
 
 const SAMPLES: usize = 60;
 const SMALL: Features = Features { ranged: 1.0, statements: 3, data_loops: false, ..Features::ALL };
@@ -38,8 +38,8 @@ fn flushing_and_fusing() {
 
 /// These programs are wild, and most can give an infinity or NaN.
 fn check(first_seed: u64, features: Features, machine: Machine) {
-    (first_seed..first_seed + program_count(8)).into_par_iter().for_each(|seed| {
-        let generated = Generated::new(seed, features);
+    seeds(8).into_par_iter().for_each(|seed| {
+        let generated = Generated::new(first_seed + seed, features);
         let context = format!("{:?}\n{}", generated.entry().ranges, generated.source());
         is_bounded(&generated.program(), machine, |rng| generated.inputs(rng), &context);
     });
@@ -68,8 +68,8 @@ fn tame_expression(rng: &mut Rng, depth: u32) -> String {
 
 #[test]
 fn tame_programs_have_bounds_that_hold() {
-    let count = program_count(24);
-    let bounded = (0..count).into_par_iter().filter(|&seed| {
+    let seeds = seeds(24);
+    let bounded = seeds.clone().into_par_iter().filter(|&seed| {
         let mut rng = Rng::with_seed(seed);
         let (first, last) = (tame_expression(&mut rng, 2), tame_expression(&mut rng, 3));
         let source = format!(
@@ -91,8 +91,7 @@ fn tame_programs_have_bounds_that_hold() {
         };
         is_bounded(&fprec_frontend::compile(&source, &Entry::default()).unwrap(), machine, inputs, &source)
     });
-    let bounded = bounded.count() as u64;
-    assert!(10 * bounded >= 9 * count, "only {bounded} of {count} programs have a bound");
+    assert_enough("bounds", bounded.count(), (9 * seeds.count()).div_ceil(10));
 }
 
 fn is_bounded(program: &Program, machine: Machine, inputs: impl Fn(&mut Rng) -> Witness, context: &str) -> bool {

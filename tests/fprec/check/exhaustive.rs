@@ -7,7 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use fprec::{Build, CheckOptions, Effort, Entry, Input, Kind, Kinds, SolverChoice, Verdict};
 
-use crate::support::program_count;
+use crate::support::{assert_enough, seeds};
 
 type Variables = [f32; 3];
 type Operation = fn(f32, f32) -> f32;
@@ -70,9 +70,9 @@ fn limit(values: impl Iterator<Item = f32>, random: &mut Rng) -> Option<(f32, Ve
 }
 
 #[test]
-fn every_engine_agrees_with_trying_every_input() {
+fn every_engine_agrees_with_trying_every_input_of_a_random_program() {
     let mut proofs_by_ranges = 0;
-    for seed in 0..program_count(40) {
+    for seed in seeds(40) {
         let random = &mut Rng::with_seed(seed);
         let term = Term::random(3, random);
         let mut neighbours = |count| {
@@ -91,24 +91,24 @@ fn every_engine_agrees_with_trying_every_input() {
             term.text
         );
         // The others cannot settle everything. A solver is slow, and knows little of `fmodf`.
-        let is_for_solver = seed < 12 && !source.contains("fmodf");
+        let is_for_solver = seed % 40 < 12 && !source.contains("fmodf");
         let complete = [None, Some("learn"), Some("split")].into_iter().chain(is_for_solver.then_some(Some("smt")));
         complete
             .for_each(|engine| assert_eq!(verdict(&source, Kind::Assertion, engine), truth, "{engine:?}: {source}"));
         let by_ranges = verdict(&source, Kind::Assertion, Some("invariants"));
         assert!([truth, Verdict::Unknown].contains(&by_ranges), "{source}");
         proofs_by_ranges += usize::from(by_ranges == Verdict::Safe);
-        if truth == Verdict::Unsafe || seed < 8 {
+        if truth == Verdict::Unsafe || seed % 40 < 8 {
             assert!([truth, Verdict::Unknown].contains(&verdict(&source, Kind::Assertion, Some("search"))), "{source}");
         }
     }
-    assert!(proofs_by_ranges > 1, "{proofs_by_ranges}");
+    assert_enough("proofs by ranges", proofs_by_ranges, 2);
 }
 
 #[test]
-fn induction_agrees_with_visiting_every_state() {
-    let (count, mut decided) = (program_count(24), 0);
-    for seed in 0..count {
+fn induction_agrees_with_visiting_every_state_of_a_random_system() {
+    let (seeds, mut decided) = (seeds(24), 0);
+    for seed in seeds.clone() {
         let random = &mut Rng::with_seed(seed);
         let [first, second, other, output] = [2, 2, 1, 1].map(|depth| Term::coarse(depth, random));
         let modes = random.u32(1..4);
@@ -136,15 +136,15 @@ fn induction_agrees_with_visiting_every_state() {
         // Alone, so that no witness hides a false proof.
         let answer = verdict(&source, Kind::Assertion, Some("induction"));
         assert!([truth, Verdict::Unknown].contains(&answer), "{source}");
-        decided += u64::from(answer == truth);
+        decided += usize::from(answer == truth);
     }
-    assert!(4 * decided > count, "{decided} of {count}");
+    assert_enough("verdicts", decided, seeds.count() / 4 + 1);
 }
 
 #[test]
-fn stuck_loops_agree_with_following_every_run() {
-    let (count, mut decided) = (program_count(20), 0);
-    for seed in 0..count {
+fn random_stuck_loops_agree_with_following_every_run() {
+    let (seeds, mut decided) = (seeds(20), 0);
+    for seed in seeds.clone() {
         let random = &mut Rng::with_seed(seed);
         let [first, second] = [2, 1].map(|depth| Term::coarse(depth, random));
         let never_ends = |u: f32| {
@@ -167,7 +167,7 @@ fn stuck_loops_agree_with_following_every_run() {
         );
         let answer = verdict(&source, Kind::StuckLoop, None);
         assert!([truth, Verdict::Unknown].contains(&answer), "{answer}: {source}");
-        decided += u64::from(answer == truth);
+        decided += usize::from(answer == truth);
     }
-    assert!(2 * decided > count, "{decided} of {count}");
+    assert_enough("verdicts", decided, seeds.count() / 2 + 1);
 }

@@ -13,6 +13,7 @@ use fprec_numerics::Float;
 
 use super::programs::PROGRAMS;
 use crate::generator::{Features, Generated};
+use crate::support::seeds;
 
 const MAX_DEPTH: usize = 120;
 
@@ -155,9 +156,8 @@ fn chosen_programs_agree_with_the_interpreter() {
 
 #[test]
 fn random_programs_agree_with_the_interpreter() {
-    let count = std::env::var("FPREC_PROGRAMS").map_or(100, |count| count.parse().unwrap());
     let (mut followed, mut runs) = (0, 0);
-    for seed in 0..count {
+    for seed in seeds(100) {
         let (generated, mut rng) = (Generated::new(seed, Features::ALL), Rng::with_seed(seed));
         let (program, source) = (generated.program(), generated.source());
         for model in Model::all(&program, Kinds::ALL).iter().filter(|it| it.options.meaning != Meaning::Real) {
