@@ -69,6 +69,11 @@ impl Op {
         }
     }
 
+    /// Whether the target may choose the result, within its library's error.
+    pub fn is_approximate(self) -> bool {
+        matches!(self, Self::Math(function) if function.is_approximate())
+    }
+
     /// The operation on these operands, much as C writes it.
     pub fn show(self, operands: &[String]) -> String {
         let name = match self {

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use fprec_backends::roundoff::{self, Allowance, Prey, Quarry, Search, Target};
 use fprec_backends::{Axis, Budget, Point, Space};
-use fprec_invariants::machine::Operation;
 use fprec_model::graph::Node;
 use fprec_model::system::{Action, Property};
-use fprec_model::{Table, Type, Witness};
+use fprec_model::{Op, Table, Type, Witness};
 
 use super::judge::{Judge, Rule};
 use super::prove::Prover;
@@ -269,7 +268,7 @@ impl Auditor<'_> {
     /// Runs every input, if there are few and each has only one run. True if that was done.
     fn try_all(&mut self, stage: &Stage) -> bool {
         let graph = &stage.unwound.system.graph;
-        let is_approximate = |node: &Node| node.op().is_some_and(Operation::is_approximate);
+        let is_approximate = |node: &Node| node.op().is_some_and(Op::is_approximate);
         let space = Space::new(graph, graph.reads.ids());
         let count = space
             .axes

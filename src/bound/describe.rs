@@ -78,17 +78,14 @@ fn subject(system: &System, tape: &Tape, slot: Slot) -> String {
 /// What the bounds take for granted, beyond the program's own assumptions.
 pub(crate) fn assumptions(tape: &Tape, options: &BoundOptions) -> Vec<String> {
     let functions = tape.steps.values().filter_map(|step| match (step.operation, step.ty) {
-        (Operation::Apply(Op::Math(function), mode), Type::Float(format)) if function.ulps(format) > 0.5 => {
+        (Operation::Apply(Op::Math(function), mode), Type::Float(format)) if function.is_approximate() => {
             Some((function, format, mode.is_nearest()))
         }
         _ => None,
     });
     let library = BTreeSet::from_iter(functions).into_iter().map(|(function, format, is_nearest)| {
-        let ulps = tape.arithmetic.library_ulps(
-            function,
-            format,
-            if is_nearest { Rounding::NearestEven } else { Rounding::Up },
-        );
+        let mode = if is_nearest { Rounding::NearestEven } else { Rounding::Up };
+        let ulps = function.allowed_ulps(format, mode, tape.arithmetic.libm_ulps);
         let when = if is_nearest { "" } else { " in a directed rounding mode" };
         format!("{} is within {ulps} ulp{when}", spelling(Op::Math(function), Type::Float(format)))
     });

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use fprec_invariants::machine::Operation;
 use fprec_model::graph::Graph;
 use fprec_model::interpreter::Site;
 use fprec_model::system::{Property, spelling};
@@ -144,7 +143,7 @@ impl Checker<'_> {
 
     fn libm_assumptions(&self, graph: &Graph) -> BTreeSet<String> {
         let calls = graph.nodes().values().filter_map(|node| match (node.op()?, node.ty) {
-            (op @ Op::Math(function), Type::Float(format)) if Operation::is_approximate(op) => Some((function, format)),
+            (Op::Math(function), Type::Float(format)) if function.is_approximate() => Some((function, format)),
             _ => None,
         });
         let ulps = |function: fprec_numerics::MathFn, format| {

@@ -2,7 +2,6 @@
 //! turns, and each is the replay of a witness, so a fault that it meets needs no second run.
 
 use fprec_backends::machine::search::Runs;
-use fprec_invariants::machine::Operation;
 use fprec_model::interpreter::{Execution, Inputs, Replay, Run, Settings, Stop};
 use fprec_model::program::{Input, Instruction};
 use fprec_model::{Op, Type, Value, Witness};
@@ -128,7 +127,7 @@ fn is_whole_story(judge: &Judge, run: Run) -> Result<bool, Error> {
             Instruction::Apply { to, op: Op::Convert, ref operands, .. } => {
                 function.type_of(operands[0]) == Type::Pointer && matches!(function.registers[to], Type::Int(_))
             }
-            Instruction::Apply { op, .. } => Operation::is_approximate(op),
+            Instruction::Apply { op, .. } => op.is_approximate(),
             _ => false,
         })
     });

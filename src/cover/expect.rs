@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fprec_invariants::machine::{Guarded, Operation, Range};
+use fprec_invariants::machine::{Guarded, Range};
 use fprec_model::graph::{Form, NodeId};
 use fprec_model::interpreter::{self, Event, Inputs, Limit, Stop};
 use fprec_model::program::{Instruction, Role};
@@ -113,7 +113,7 @@ pub fn tests(runner: &Runner, machine: Machine, chosen: &mut [(Purpose, Trial)])
 fn uses_libm(program: &Program) -> bool {
     let mut statements =
         program.functions.values().flat_map(|it| it.blocks.values()).flat_map(|block| &block.statements);
-    statements.any(|it| matches!(it.instruction, Instruction::Apply { op, .. } if Operation::is_approximate(op)))
+    statements.any(|it| matches!(it.instruction, Instruction::Apply { op, .. } if op.is_approximate()))
 }
 
 fn unrolled(runner: &Runner, machine: Machine, steps: u64) -> Option<Unrolling> {

@@ -6,9 +6,6 @@ use fprec_numerics::{Float, Interval, MathFn};
 use super::{Operation, Range};
 use crate::Lattice;
 
-/// What a directed rounding mode adds to a function's error.
-const DIRECTED_ULPS: f64 = 3.0;
-
 impl Operation {
     /// A function of one argument gets it twice.
     pub(super) fn library(&self, function: MathFn, a: &Range, b: &Range) -> Range {
@@ -33,7 +30,7 @@ impl Operation {
         let arguments = [a.float(a.lo), b.float(b.lo)];
         let is_one = |x: Float| x.to_int() == Some(1) && x.next_down().to_int() == Some(0);
         let is_edge = |x: Float| x.is_zero() || !x.is_finite() || is_one(x);
-        let is_exact = !Self::is_approximate(self.op);
+        let is_exact = !self.op.is_approximate();
         (is_exact || arguments.into_iter().any(is_edge)).then_some(())?;
         let result = function.machine(&arguments, self.environment);
         // Near an edge a result can round to one, as in erf(1) or pow(2, 1e-30); only some are promised.
@@ -74,13 +71,12 @@ impl Operation {
     }
 
     pub fn allowed_ulps(&self, function: MathFn) -> f64 {
-        let directed = if self.environment.rounding.is_nearest() { 0.0 } else { DIRECTED_ULPS };
-        self.libm_ulps.unwrap_or(function.ulps(Range::empty(self.ty).format())) + directed
+        function.allowed_ulps(Range::empty(self.ty).format(), self.environment.rounding, self.libm_ulps)
     }
 
     fn widened(&self, function: MathFn, exact: Interval) -> Range {
         let range = Range::around(self.ty, exact);
-        if !Self::is_approximate(self.op) || !range.has_number() {
+        if !self.op.is_approximate() || !range.has_number() {
             return range;
         }
 

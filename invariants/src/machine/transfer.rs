@@ -1,7 +1,7 @@
 //! What one operation does to ranges, forward. Going backward, and explaining a step, are both built on this.
 
 use fprec_model::{Class, Kind, Op, Type, Value};
-use fprec_numerics::{Environment, MathFn};
+use fprec_numerics::Environment;
 
 use super::Range;
 use crate::Lattice;
@@ -30,11 +30,6 @@ impl Operation {
             Some(kind) => self.raises(kind, operands),
             None => self.result(operands),
         }
-    }
-
-    /// Whether the target may choose the result, within the library's error.
-    pub fn is_approximate(op: Op) -> bool {
-        matches!(op, Op::Math(f) if !f.is_exact() && !matches!(f, MathFn::Fdim | MathFn::Ldexp))
     }
 
     pub(super) fn result(&self, operands: &[Range]) -> Range {
@@ -94,7 +89,7 @@ impl Operation {
     fn raises(&self, kind: Kind, operands: &[Range]) -> Range {
         let (a, b) = (&operands[0], &operands[operands.len() - 1]);
         let is_concrete = |range: &Range| range.is_point() && !range.nan && range.ty != Type::Real;
-        if operands.iter().all(is_concrete) && !Self::is_approximate(self.op) {
+        if operands.iter().all(is_concrete) && !self.op.is_approximate() {
             let values = [a, &operands[operands.len() / 2], b].map(|range| range.value(range.lo));
             let values: &[Value] = &values[..operands.len()];
             let result = self.op.machine(self.ty, values, self.environment);

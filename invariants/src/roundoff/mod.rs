@@ -22,7 +22,7 @@ pub use adjoint::Sensitivity;
 pub use analysis::{Analysis, Restriction};
 pub use enclosure::{Enclosure, Linear};
 use fprec_model::graph::ReadId;
-use fprec_numerics::{Format, MathFn, Rounding};
+
 pub use range::Range;
 pub use rounding::ulp;
 pub use tape::{Constant, Operation, Slot, Step, Tape};
@@ -44,12 +44,6 @@ pub struct Arithmetic {
 }
 
 impl Arithmetic {
-    /// Library errors are stated for round-to-nearest. In a directed mode glibc shows up to three ulps more.
-    pub fn library_ulps(&self, function: MathFn, format: Format, mode: Rounding) -> f64 {
-        let ulps = self.libm_ulps.unwrap_or(function.ulps(format));
-        if mode.is_nearest() { ulps } else { ulps.ceil() + 3.0 }
-    }
-
     pub fn input_error(&self, read: ReadId) -> f64 {
         self.input_errors.get(read.0 as usize).copied().unwrap_or_default()
     }

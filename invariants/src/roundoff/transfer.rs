@@ -285,8 +285,8 @@ impl<'a> Transfer<'a> {
                 let second = if op == Op::Add { b.machine.numbers } else { -b.machine.numbers };
                 cap = rounder.cap_of_sum(numbers, [(a.machine.numbers, a.digits), (second, b.digits)]);
             }
-            Op::Math(function) if function.ulps(rounder.format) > 0.5 => {
-                let ulps = self.tape.arithmetic.library_ulps(function, rounder.format, rounder.mode);
+            Op::Math(function) if function.is_approximate() => {
+                let ulps = function.allowed_ulps(rounder.format, rounder.mode, self.tape.arithmetic.libm_ulps);
                 return Some(rounder.approximate(function, ulps, numbers));
             }
             Op::Math(function) if function.is_exact() => {

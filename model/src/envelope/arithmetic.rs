@@ -1,6 +1,6 @@
 //! The parameters of the rounding envelope.
 
-use fprec_numerics::{Format, MathFn, Rational, rational};
+use fprec_numerics::{Format, MathFn, Rational, Rounding, rational};
 
 use crate::Value;
 use crate::program::Literal;
@@ -61,15 +61,13 @@ impl Arithmetic {
         &mut self.errors[format as usize]
     }
 
-    /// How many roundings' worth of error a library function makes; 0 if it is exact.
-    ///
-    /// Library errors are stated for round-to-nearest. In a directed mode glibc shows up to three ulps more.
+    /// How many roundings' worth of error a library function makes in any mode; 0 if it is exact.
     pub fn library_roundings(&self, function: MathFn, format: Format) -> u32 {
-        let listed = function.ulps(self.format(format));
-        if listed <= 0.5 {
-            return listed.ceil() as u32;
+        if function.is_approximate() {
+            function.allowed_ulps(self.format(format), Rounding::Up, self.libm_ulps) as u32
+        } else {
+            u32::from(!function.is_exact())
         }
-        self.libm_ulps.unwrap_or(listed).ceil() as u32 + 3
     }
 
     pub fn repeated_error(&self, format: Format, roundings: u32) -> RoundingError {

@@ -1,6 +1,6 @@
 //! Making nodes: folding and rewriting that preserve the graph's [`Meaning`].
 
-use fprec_numerics::{Float, MathFn, Rounding};
+use fprec_numerics::{Float, Rounding};
 
 use super::{Form, Graph, Meaning, NodeId};
 use crate::program::Literal;
@@ -183,9 +183,7 @@ impl Graph {
             is_exact &= literal.ideal.is_none();
             *value = literal.value;
         }
-        // A library function's result is the target's to choose, within its error.
-        let is_open = matches!(op, Op::Math(f) if !f.is_exact() && !matches!(f, MathFn::Fdim | MathFn::Ldexp));
-        if ty == Type::Real || is_open {
+        if ty == Type::Real || op.is_approximate() {
             return None;
         }
         let values = &all[..operands.len()];

@@ -1,7 +1,7 @@
 //! What is assumed of the target's math library. `docs/libm.md` gives the sources.
 
 use super::MathFn::{self, *};
-use crate::{Format, Interval};
+use crate::{Format, Interval, Rounding};
 
 impl MathFn {
     /// The most the library's result may differ from the true one when rounding to nearest, in units in the last place.
@@ -43,6 +43,18 @@ impl MathFn {
             Format::X87 => x87,
             Format::Quad => quad,
         }
+    }
+
+    /// Whether a library may choose the result, within its error. IEEE 754 fixes the others.
+    pub const fn is_approximate(self) -> bool {
+        !matches!(self, Fmod | Remainder | Logb | Fdim | Ldexp)
+    }
+
+    /// The error allowed to an approximate function in this mode. `stated` replaces the table's.
+    pub fn allowed_ulps(self, format: Format, rounding: Rounding, stated: Option<f64>) -> f64 {
+        let ulps = stated.unwrap_or(self.ulps(format));
+        // In a directed mode glibc shows up to three ulps more, and counts whole ones.
+        if rounding.is_nearest() { ulps } else { ulps.ceil() + 3.0 }
     }
 
     /// What a library result stays inside, however inexact it is.

@@ -1,7 +1,7 @@
 //! One lane at a time, by the model's own definitions: for whatever the vector loops leave.
 
 use fprec_model::{Class, Kind, Op, Type, Value};
-use fprec_numerics::{Environment, Float, Format, MathFn, Real};
+use fprec_numerics::{Environment, Float, Format, Real};
 
 use super::lanes::{Registers, is_wide};
 use super::tape::{Instruction, Tape, Task};
@@ -66,7 +66,7 @@ fn on_machine(instruction: &Instruction, values: &[Value; 4], tape: &Tape) -> (V
         }
         Task::Raises(kind, op, rounding) => {
             let (ty, operands) = (instruction.operands[3].ty, &values[..op.arity()]);
-            let is_open = is_inexact_call(op) && matches!(kind, Kind::Overflow | Kind::Underflow);
+            let is_open = op.is_approximate() && matches!(kind, Kind::Overflow | Kind::Underflow);
             (Value::Bool(op.raises(kind, ty, operands, values[3], environment(rounding))), is_open)
         }
         Task::Lookup(table) => {
@@ -82,10 +82,6 @@ fn on_machine(instruction: &Instruction, values: &[Value; 4], tape: &Tape) -> (V
     }
 }
 
-fn is_inexact_call(op: Op) -> bool {
-    matches!(op, Op::Math(function) if !function.is_exact() && !matches!(function, MathFn::Fdim | MathFn::Ldexp))
-}
-
 fn is_open(op: Op, ty: Type, operands: &[Value], result: Value, environment: Environment) -> bool {
     let last = operands[operands.len() - 1];
     match (op, ty) {
@@ -98,7 +94,7 @@ fn is_open(op: Op, ty: Type, operands: &[Value], result: Value, environment: Env
             let [a, b] = [operands[0], last].map(|operand| operand.float().map(|x| x.flushed(environment)));
             a != b && [a, b].iter().all(|x| x.is_some_and(Float::is_zero))
         }
-        _ => is_inexact_call(op),
+        _ => op.is_approximate(),
     }
 }
 

@@ -1,6 +1,5 @@
 //! Whether an operation commits a fault, as `Op::raises` defines it.
 
-use fprec_invariants::machine::Operation;
 use fprec_model::graph::{Form, NodeId};
 use fprec_model::{IntType, Kind, Op, Type};
 use fprec_numerics::{MathFn, Rounding};
@@ -72,7 +71,7 @@ impl Script<'_> {
 
     /// A result is exact just when rounding up and rounding down both give it.
     fn is_inexact(&mut self, id: NodeId, op: Op) -> String {
-        if Operation::is_approximate(op) {
+        if op.is_approximate() {
             return self.free("inexact", "Bool");
         }
         let [up, down] = [Rounding::Up, Rounding::Down].map(|rounding| self.rounded(id, op, rounding));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use fprec_invariants::machine::{Facts, Operation};
+use fprec_invariants::machine::{Facts, Range};
 use fprec_model::graph::{Form, Graph, Meaning, NodeId};
 use fprec_model::program::Literal;
 use fprec_model::{Op, Table, Type, Value};
@@ -57,7 +57,7 @@ fn each_operation_can_give_the_machines_result_and_no_other_unless_it_is_open() 
         slice
             .iter()
             .filter(|&&id| graph.literal(id).is_none())
-            .for_each(|&id| facts.ranges[id] = fprec_invariants::machine::Range::top(graph[id].ty));
+            .for_each(|&id| facts.ranges[id] = Range::top(graph[id].ty));
         let (script, values) =
             (Script::new(&graph, &slice, &facts), graph.evaluate(&Table::default(), |_| unreachable!()));
         let claims = roots.iter().map(|&id| format!(" (= {} {})", script.term(id), constant(graph[id].ty, values[id])));
@@ -66,7 +66,7 @@ fn each_operation_can_give_the_machines_result_and_no_other_unless_it_is_open() 
         batch.run();
         let is_loose = *ty == Type::Real
             || types[0] == Type::Real
-            || Operation::is_approximate(*op)
+            || op.is_approximate()
             || matches!(op, Op::Math(MathFn::Fmod | MathFn::Remainder | MathFn::Logb));
         let about = format!("{}\n{}{claim}", graph.text(roots[roots.len() - 1], 3), script.text());
         assert!(holds(&script, claim.clone()), "the machine's result is ruled out: {about}");
