@@ -351,6 +351,10 @@ impl<'a> Orders<'a> {
         if (x.op, x.ty, x.environment) != (y.op, y.ty, y.environment) || !matches!(x.ty, Type::Float(_) | Type::Real) {
             return false;
         }
+        // A real keeps the subnormal that a comparison of floats reads as zero.
+        if (x.op, x.ty) == (Op::Convert, Type::Real) && x.environment.flush_to_zero {
+            return false;
+        }
         let (p, q) = (network.operands(a), network.operands(b));
         let swapped = [q[q.len() - 1], q[0]];
         self.attempt(|it| it.operands_in_order(x.op, p, q))
