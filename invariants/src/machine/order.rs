@@ -12,6 +12,8 @@ use super::{Cell, Range, Store};
 
 /// How many pairs one refutation may look at.
 const FUEL: usize = 400;
+/// How many conversions are looked through. A loop can make a chain of any length.
+const MOST_CONVERSIONS: u32 = 16;
 
 /// `low` is below `high`, or at most `high`, because `source` has its value.
 #[derive(Clone, Copy)]
@@ -160,14 +162,17 @@ impl<'a> Orders<'a> {
 
     /// As [`Self::chosen`], and past conversions that keep the number.
     fn resolved(&mut self, cell: Cell) -> Cell {
-        let cell = self.chosen(cell);
-        let (Some(operation), &[inner]) = (self.store.network.operation(cell), self.store.network.operands(cell))
-        else {
+        self.resolved_within(cell, MOST_CONVERSIONS)
+    }
+
+    fn resolved_within(&mut self, cell: Cell, conversions: u32) -> Cell {
+        let (cell, network) = (self.chosen(cell), &self.store.network);
+        let (Some(operation), &[inner], 1..) = (network.operation(cell), network.operands(cell), conversions) else {
             return cell;
         };
         let (from, range) = (self.store.range(inner).ty, self.store.range(inner));
         if let (Op::Convert, Type::Int(to), Type::Float(_)) = (operation.op, operation.ty, from) {
-            let whole = self.resolved(inner);
+            let whole = self.resolved_within(inner, conversions - 1);
             let range = self.range(whole);
             return if !range.is_float() && to.holds(range.lo) && to.holds(range.hi) { whole } else { cell };
         }
@@ -185,7 +190,7 @@ impl<'a> Orders<'a> {
         if keeps && matches!(from, Type::Int(_)) {
             self.blamed.push(inner);
         }
-        if keeps { self.resolved(inner) } else { cell }
+        if keeps { self.resolved_within(inner, conversions - 1) } else { cell }
     }
 
     /// Whether both have the same bits, or are both NaN.
