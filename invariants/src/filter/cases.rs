@@ -106,11 +106,7 @@ impl<'b> Case<'b> {
             }
             let test = step.operands[0];
             if !self.known(test).is_decided() {
-                let parts = self
-                    .known(test)
-                    .cases()
-                    .map(|case| case.map(|truth| if truth { Range::TRUE } else { Range::FALSE }));
-                return Some(parts.map(|[machine, ideal]| Restriction { slot: test, machine, ideal }).collect());
+                return Some(self.known(test).cases().map(|case| Restriction::on_test(test, case)).collect());
             }
         }
         None

@@ -7,8 +7,7 @@ use std::collections::BinaryHeap;
 use fprec_model::{Op, Table, Type};
 use fprec_numerics::Interval;
 
-use super::transfer::times;
-use super::{Analysis, Enclosure, Linear, Operation, Slot, Tape};
+use super::{Analysis, Enclosure, Linear, Operation, Slot, Tape, times};
 
 const ZERO: Interval = Interval::ZERO;
 /// So many of the last steps are traced all the way back, for a result such as `total - start`.
@@ -212,7 +211,8 @@ impl Analysis<'_> {
             Some(Op::Add) => [one, one, ZERO],
             Some(Op::Sub) => [one, -one, ZERO],
             Some(Op::Neg) => [-one, ZERO, ZERO],
-            Some(Op::Convert) => [one, ZERO, ZERO],
+            // A cast in a specification rounds the ideal value too.
+            Some(Op::Convert) if self.tape[step.operands[0]].ty != Type::Real => [one, ZERO, ZERO],
             Some(Op::Mul | Op::Fma) if spread(a) < spread(b) => [ZERO, a, one],
             Some(Op::Mul | Op::Fma) => [b, ZERO, one],
             Some(Op::Div) => [one / b, ZERO, ZERO],

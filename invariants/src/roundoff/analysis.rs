@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use fprec_model::{Table, clock};
+use fprec_model::{Op, Table, clock};
 use fprec_numerics::Interval;
 
 use super::adjoint::Sweep;
@@ -25,6 +25,12 @@ pub struct Restriction {
 impl Restriction {
     pub fn on_machine(slot: Slot, machine: Range) -> Self {
         Self { slot, machine, ideal: Range::ANY }
+    }
+
+    /// That a test comes out this way on the machine, and that way ideally.
+    pub(crate) fn on_test(slot: Slot, outcomes: [bool; 2]) -> Self {
+        let [machine, ideal] = outcomes.map(Range::of_truth);
+        Self { slot, machine, ideal }
     }
 }
 
@@ -108,7 +114,7 @@ impl<'t> Analysis<'t> {
     #[inline]
     pub(crate) fn evaluate(&mut self, slot: Slot) -> (Enclosure, Linear) {
         self.work += match self.tape[slot].operation {
-            Operation::Apply(fprec_model::Op::Math(_), _) => 4,
+            Operation::Apply(Op::Math(_), _) => 4,
             Operation::Lookup { first, last } => 1 + (last - first) as usize / 16,
             _ => 1,
         };

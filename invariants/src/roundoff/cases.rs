@@ -3,9 +3,11 @@
 //! An arm then sees its test, as in `x > 0 ? sqrt(x) : 0`. Where the runs part, the tested value is within its error
 //! of the threshold, so arms that meet there are close. The cost is in proportion to the arms, and not to the paths.
 
-use fprec_model::Op;
+use std::collections::BinaryHeap;
 
-use super::{Analysis, Enclosure, Linear, Range, Restriction, Slot};
+use fprec_model::{Op, Type};
+
+use super::{Analysis, Enclosure, Linear, Restriction, Slot};
 
 /// How many steps a test may narrow, and how many of an arm's are evaluated again.
 const NARROWED: usize = 48;
@@ -15,15 +17,14 @@ impl Analysis<'_> {
     pub(super) fn split_cases(&mut self, select: Slot) {
         let step = self.tape[select];
         let test = step.operands[0];
-        if step.op() != Some(Op::Select) || step.ty == fprec_model::Type::Bool || self.known[test].is_decided() {
+        if step.op() != Some(Op::Select) || step.ty == Type::Bool || self.known[test].is_decided() {
             return;
         }
         let region = self.region(select);
         let mut all = Enclosure::NONE;
         for case in self.known[test].cases() {
-            let [machine, ideal] = case.map(|truth| if truth { Range::TRUE } else { Range::FALSE });
             let value = |analysis: &mut Self| analysis.refresh(&region).then(|| analysis.known[select]);
-            if let Some(value) = self.supposing(Restriction { slot: test, machine, ideal }, value) {
+            if let Some(value) = self.supposing(Restriction::on_test(test, case), value) {
                 all = all.join(&value);
             }
         }
@@ -51,7 +52,7 @@ impl Analysis<'_> {
         while matches!(self.tape[floor].op(), Some(Op::And | Op::Or | Op::Not)) && test.0 - floor.0 < REGION as u32 {
             floor = self.tape[floor].operands[0];
         }
-        let (mut region, mut pending) = (vec![select], std::collections::BinaryHeap::from([then, otherwise]));
+        let (mut region, mut pending) = (vec![select], BinaryHeap::from([then, otherwise]));
         while let Some(slot) = pending.pop().filter(|&slot| slot > floor && region.len() < REGION) {
             if region.last() != Some(&slot) {
                 region.push(slot);

@@ -52,6 +52,18 @@ impl Linear {
     }
 }
 
+pub(super) const MINUS_ONE: Interval = Interval::point(-1.0);
+
+/// Most slopes are 1.
+#[inline]
+pub(crate) fn times(slope: Interval, factor: Interval) -> Interval {
+    match slope {
+        Interval::ONE => factor,
+        MINUS_ONE => -factor,
+        _ => slope * factor,
+    }
+}
+
 impl Enclosure {
     pub const ANY: Self = Self {
         machine: Range::ANY,
@@ -146,6 +158,21 @@ impl Enclosure {
             relative: self.relative.max(other.relative),
             digits: self.digits.join(other.digits),
         }
+    }
+
+    /// For a test: the outcomes that it can have together, on the machine and ideally.
+    pub(crate) fn cases(&self) -> impl Iterator<Item = [bool; 2]> + use<> {
+        let (machine, ideal, error) = (self.machine.numbers, self.ideal.numbers, self.error);
+        [[true, true], [false, false], [true, false], [false, true]].into_iter().filter(move |&case| {
+            let [on_machine, ideally] = case.map(f64::from);
+            machine.contains(on_machine) && ideal.contains(ideally) && error.contains(on_machine - ideally)
+        })
+    }
+
+    /// The machine takes this value, and the ideal run takes `other`.
+    pub(super) fn against(&self, other: &Self, is_same: bool) -> Self {
+        let error = Self::gap(self.machine, other.ideal);
+        if is_same { *self } else { Self { ideal: other.ideal, error, relative: f64::INFINITY, ..*self } }
     }
 
     /// Lets each of the two values and their difference limit the others.

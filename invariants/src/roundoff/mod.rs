@@ -20,13 +20,13 @@ mod transfer;
 
 pub use adjoint::Sensitivity;
 pub use analysis::{Analysis, Restriction};
+pub(crate) use enclosure::times;
 pub use enclosure::{Enclosure, Linear};
 use fprec_model::graph::ReadId;
 
 pub use range::Range;
 pub use rounding::ulp;
 pub use tape::{Constant, Operation, Slot, Step, Tape};
-pub(crate) use transfer::times;
 
 /// How the target computes, beyond what a graph says, and how far its inputs are from the true ones.
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,7 @@
 //! Carries what is known of a result back to its operands, in each meaning apart.
 
 use fprec_model::{Class, Op, Type};
-use fprec_numerics::{Interval, Rounding};
+use fprec_numerics::{Float, Format, Interval, Rounding};
 
 use super::rounding::Rounder;
 use super::{Analysis, Enclosure, Operation, Range, Restriction, Slot, Step};
@@ -71,9 +71,9 @@ impl Analysis<'_> {
         value.reconciled()
     }
 
+    /// Only for what holds in every mode.
     fn rounder(&self, step: &Step) -> Option<Rounder> {
-        let Type::Float(format) = step.ty else { return None };
-        Some(Rounder { format, mode: Rounding::NearestEven, flush_to_zero: self.tape.flush_to_zero })
+        self.tape.rounder(step.ty, Rounding::NearestEven)
     }
 
     /// Whether the machine's value is one of the step's type, and not a product on its way to be fused.
@@ -104,7 +104,7 @@ impl Analysis<'_> {
     }
 
     fn before_test(&self, step: &Step, op: Op, run: Run, holds: bool, [a, b, _]: [Range; 3]) -> [Range; 2] {
-        let truth = |holds: bool| if holds { Range::TRUE } else { Range::FALSE };
+        let truth = Range::of_truth;
         let (x, y) = (a.numbers, b.numbers);
         let next = |index: usize, end: f64| self.next_above(step.operands[index], run, end);
         // That the first operand, or else the second, is the lower.
@@ -144,7 +144,7 @@ impl Analysis<'_> {
             (Op::Is(Class::Nan), false) => only(x.into()),
             (Op::Is(Class::Infinite), false) if run == Run::Machine || self.known[step.operands[0]].is_exact() => {
                 let Type::Float(format) = self.tape[step.operands[0]].ty else { return [Range::ANY; 2] };
-                let largest = fprec_numerics::Float::largest(format, false).to_f64(Rounding::Up);
+                let largest = Float::largest(format, false).to_f64(Rounding::Up);
                 only(Range { numbers: Interval::symmetric(largest), nan: true })
             }
             (Op::Is(Class::Negative), _) => {
@@ -160,7 +160,7 @@ impl Analysis<'_> {
         match self.tape[slot].ty {
             _ if end.abs() >= f64::MAX => end,
             Type::Bool | Type::Int(_) if end.abs() < 1e15 => end + 0.5,
-            Type::Float(format) if is_stored && fprec_numerics::Format::Double.holds(format) => end.next_up(),
+            Type::Float(format) if is_stored && Format::Double.holds(format) => end.next_up(),
             _ => end,
         }
     }

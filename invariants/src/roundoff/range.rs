@@ -33,6 +33,10 @@ impl Range {
         }
     }
 
+    pub(super) fn of_truth(holds: bool) -> Self {
+        Self::truth(holds, !holds)
+    }
+
     fn truth(may_hold: bool, may_fail: bool) -> Self {
         Interval::new(f64::from(!may_fail), f64::from(may_hold)).into()
     }

@@ -10,6 +10,7 @@ use fprec_model::{Id, Op, Table, Type, Value, ids};
 use fprec_numerics::{Interval, Rational, Rounding};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::rounding::Rounder;
 use super::{Arithmetic, Enclosure, Range};
 
 ids!(Slot);
@@ -140,6 +141,12 @@ impl Tape {
             && known[then].is_finite()
             && known[otherwise].is_finite()
             && self[comparison].operands().iter().all(|&it| !known[it].machine.nan && !known[it].ideal.nan)
+    }
+
+    /// `None` unless the type is a float's.
+    pub(super) fn rounder(&self, ty: Type, mode: Rounding) -> Option<Rounder> {
+        let Type::Float(format) = ty else { return None };
+        Some(Rounder { format, mode, flush_to_zero: self.flush_to_zero })
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = (Slot, ReadId)> {

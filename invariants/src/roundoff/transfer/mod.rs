@@ -1,15 +1,16 @@
 //! One step's enclosure and error form, from those of its operands.
 
+mod arithmetic;
+
 use fprec_model::{Class, IntType, Op, Table, Type};
-use fprec_numerics::directed::{add_up, div_up, mul_up, sqrt_up};
+use fprec_numerics::directed::{add_up, div_up, mul_up};
 use fprec_numerics::{Interval, MathFn, Rounding};
 
 use super::rounding::{Digits, Rounded, Rounder, ulp};
-use super::{Enclosure, Linear, Operation, Range, Slot, Step, Tape};
+use super::{Enclosure, Linear, Operation, Range, Slot, Step, Tape, times};
 
 const ONE: Interval = Interval::ONE;
 const ZERO: Interval = Interval::ZERO;
-const MINUS_ONE: Interval = Interval::point(-1.0);
 
 pub(super) struct Transfer<'a> {
     tape: &'a Tape,
@@ -76,14 +77,10 @@ impl<'a> Transfer<'a> {
         (value, if is_opaque { Linear { rounding, ..Linear::opaque(value.error) } } else { linear })
     }
 
-    fn rounder(&self, ty: Type, mode: Rounding) -> Option<Rounder> {
-        let Type::Float(format) = ty else { return None };
-        Some(Rounder { format, mode, flush_to_zero: self.tape.flush_to_zero })
-    }
-
+    /// `noise` is how far the input may be from the true value.
     fn input(&self, noise: f64) -> (Enclosure, Linear) {
         let mut value = Enclosure { error: Interval::symmetric(noise), digits: Digits::WHOLE, ..*self.prior };
-        if let Some(rounder) = self.rounder(self.step.ty, Rounding::NearestEven) {
+        if let Some(rounder) = self.tape.rounder(self.step.ty, Rounding::NearestEven) {
             value.machine = rounder.snap(value.machine);
             value.digits = Digits::in_format(rounder.format, value.machine.numbers);
             if self.tape.arithmetic.round_inputs {
@@ -126,7 +123,7 @@ impl<'a> Transfer<'a> {
         let operand = self.operands[0];
         let numbers = operand.machine.numbers;
         let kept = Rounded { numbers, error: ZERO, relative: 0.0, digits: operand.digits };
-        let rounder = self.rounder(self.step.ty, Rounding::NearestEven).expect("only floats are flushed");
+        let rounder = self.tape.rounder(self.step.ty, Rounding::NearestEven).expect("only floats are flushed");
         self.rounded(*operand, Linear::scaling(0, ONE), rounder.flush(numbers, kept))
     }
 
@@ -182,7 +179,7 @@ impl<'a> Transfer<'a> {
     fn test(&self, op: Op) -> (Enclosure, Linear) {
         let [a, b, _] = self.operands;
         let operand_ty = self.tape[self.step.operands[0]].ty;
-        let least_normal = self.rounder(operand_ty, Rounding::NearestEven).map_or(0.0, Rounder::least_normal);
+        let least_normal = self.tape.rounder(operand_ty, Rounding::NearestEven).map_or(0.0, Rounder::least_normal);
         let (machine, ideal) =
             (Range::test(op, a.machine, b.machine, least_normal), Range::test(op, a.ideal, b.ideal, 0.0));
         let error = if self.is_stable(op) { ZERO } else { Interval::ALL };
@@ -217,15 +214,13 @@ impl<'a> Transfer<'a> {
     }
 
     fn integer(&self, op: Op, int: IntType) -> (Enclosure, Linear) {
-        let [a, b, _] = self.operands;
+        let ([a, b, _], from) = (self.operands, self.tape[self.step.operands[0]].ty);
         let results = [Range::integer(op, int, a.machine, b.machine), Range::integer(op, int, a.ideal, b.ideal)];
-        let wrapped = |run: usize| {
-            Range::wrapped(op, int, self.tape[self.step.operands[0]].ty, [a, b].map(|it| [it.machine, it.ideal][run]))
-        };
+        let wrapped = |run: usize| Range::wrapped(op, int, from, [a, b].map(|it| [it.machine, it.ideal][run]));
         let [machine, ideal] =
             [0, 1].map(|run| results[run].or_else(|| wrapped(run)).map_or(Range::of_type(self.step.ty), Range::from));
         let is_plain = results.iter().all(Option::is_some);
-        let from_float = matches!(self.tape[self.step.operands[0]].ty, Type::Float(_) | Type::Real);
+        let from_float = matches!(from, Type::Float(_) | Type::Real);
         let linear = match op {
             // A cast that does not fit gives any value, and a float's bits say nothing of its ideal value.
             _ if from_float && !is_plain => Linear::opaque(Interval::ALL),
@@ -238,197 +233,11 @@ impl<'a> Transfer<'a> {
         (Enclosure { machine, ideal, error: self.carried(&linear), digits: Digits::WHOLE, ..Enclosure::ANY }, linear)
     }
 
-    #[inline]
-    fn arithmetic(&self, op: Op, mode: Rounding) -> (Enclosure, Linear) {
-        let [a, b, c] = self.operands;
-        let is_square = self.step.operands[0] == self.step.operands[1];
-        let ideal = Range::arithmetic(op, mode, [a.ideal, b.ideal, c.ideal], is_square);
-        let machine = match a.machine == a.ideal && b.machine == b.ideal && c.machine == c.ideal {
-            true => ideal,
-            false => Range::arithmetic(op, mode, [a.machine, b.machine, c.machine], is_square),
-        };
-        let ideal = ideal.meet(self.prior.ideal);
-        let mut exact = Enclosure { machine, ideal, digits: Digits::after(op, self.operands), ..Enclosure::ANY };
-        let mut linear = Linear::opaque(Interval::ALL);
-        if exact.is_finite() && a.is_finite() && b.is_finite() && c.is_finite() {
-            linear = self.secants(op, ideal.numbers);
-            (exact.error, exact.relative) = (self.carried(&linear), self.relative(op));
-            // The rounding may underflow and lose the relative bound, so it is used first.
-            if exact.relative.is_finite() {
-                exact.error = exact.error.meet(Interval::symmetric(mul_up(exact.relative, ideal.numbers.magnitude())));
-            }
-            exact.machine.numbers = machine.numbers.meet(ideal.numbers + exact.error);
-        } else if matches!(op, Op::Neg | Op::Abs | Op::Convert) && a.is_exact() {
-            (exact.error, exact.relative, linear) = (ZERO, 0.0, Linear::source(ZERO));
-        }
-        let Some(rounder) = self.rounder(self.step.ty, mode) else { return (exact, linear) };
-        match self.round(op, rounder, &exact) {
-            // A cast in a specification rounds in both meanings.
-            Some(_) if self.tape[self.step.operands[0]].ty == Type::Real => {
-                let round =
-                    |it: Range| Range { numbers: rounder.round(it.numbers, Digits::ANY, Interval::ALL).numbers, ..it };
-                let ideal = round(a.ideal);
-                (Enclosure { machine: round(a.machine), ideal, ..Enclosure::ANY }, Linear::opaque(Interval::ALL))
-            }
-            Some(rounded) => self.rounded(exact, linear, rounded),
-            None => (exact, linear),
-        }
-    }
-
-    /// `None` if the result is a float already.
-    #[inline]
-    fn round(&self, op: Op, rounder: Rounder, exact: &Enclosure) -> Option<Rounded> {
-        let ([a, b, _], numbers) = (self.operands, exact.machine.numbers);
-        let mut cap = Interval::ALL;
-        match op {
-            Op::Add | Op::Sub => {
-                let second = if op == Op::Add { b.machine.numbers } else { -b.machine.numbers };
-                cap = rounder.cap_of_sum(numbers, [(a.machine.numbers, a.digits), (second, b.digits)]);
-            }
-            Op::Math(function) if function.is_approximate() => {
-                let ulps = function.allowed_ulps(rounder.format, rounder.mode, self.tape.arithmetic.libm_ulps);
-                return Some(rounder.approximate(function, ulps, numbers));
-            }
-            Op::Math(function) if function.is_exact() => {
-                let kept =
-                    Rounded { numbers, error: ZERO, relative: 0.0, digits: Digits::in_format(rounder.format, numbers) };
-                return Some(rounder.flush(numbers, kept));
-            }
-            Op::Convert if matches!(self.tape[self.step.operands[0]].ty, Type::Float(from) if rounder.format.holds(from)) =>
-            {
-                return None;
-            }
-            Op::Mul | Op::Div | Op::Sqrt | Op::Fma | Op::Convert | Op::Math(_) => {}
-            _ => return None,
-        }
-        let mut rounded = rounder.round(numbers, exact.digits, cap);
-        if let Operation::Fusable(_) = self.step.operation {
-            (rounded.numbers, rounded.error) = (rounded.numbers.join(numbers), rounded.error.join(ZERO));
-            rounded.digits = rounded.digits.join(exact.digits);
-        }
-        Some(rounded)
-    }
-
-    #[inline]
-    fn rounded(&self, exact: Enclosure, linear: Linear, rounded: Rounded) -> (Enclosure, Linear) {
-        let value = Enclosure {
-            machine: Range { numbers: rounded.numbers, ..exact.machine },
-            ideal: exact.ideal,
-            error: exact.error + rounded.error,
-            relative: compound(exact.relative, rounded.relative),
-            digits: rounded.digits,
-        };
-        let linear = Linear { local: linear.local + rounded.error, rounding: rounded.error, ..linear };
-        match value.is_finite() || value.is_exact() {
-            true => (value, linear),
-            false => (
-                Enclosure { error: Interval::ALL, relative: f64::INFINITY, ..value },
-                Linear { rounding: rounded.error, ..Linear::opaque(Interval::ALL) },
-            ),
-        }
-    }
-
+    /// The error that the form gives for the operands' errors.
     #[inline]
     fn carried(&self, linear: &Linear) -> Interval {
         let terms = self.operands.iter().zip(linear.slopes).filter(|(it, slope)| *slope != ZERO && !it.is_exact());
         terms.fold(linear.local, |sum, (operand, slope)| sum + times(slope, operand.error))
-    }
-
-    /// The form of the exact operation on finite operands, whose ideal result is in `ideal`.
-    #[inline]
-    fn secants(&self, op: Op, ideal: Interval) -> Linear {
-        let [a, b, _] = self.operands;
-        let sign = |x: Interval| match (x.lo >= 0.0, x.hi <= 0.0) {
-            (true, _) => ONE,
-            (_, true) => MINUS_ONE,
-            _ => Interval::symmetric(1.0),
-        };
-        Linear::through(match op {
-            Op::Add => [ONE, ONE, ZERO],
-            Op::Sub => [ONE, MINUS_ONE, ZERO],
-            Op::Mul => [b.machine.numbers, a.ideal.numbers, ZERO],
-            Op::Fma => [b.machine.numbers, a.ideal.numbers, ONE],
-            Op::Div => [ONE / b.machine.numbers, -ideal / b.machine.numbers, ZERO],
-            Op::Neg => [MINUS_ONE, ZERO, ZERO],
-            Op::Convert => [ONE, ZERO, ZERO],
-            Op::Abs => [sign(a.hull()), ZERO, ZERO],
-            Op::CopySign if !b.hull().contains(0.0) => [sign(a.hull()) * sign(b.hull()), ZERO, ZERO],
-            Op::CopySign if b.is_exact() => [Interval::symmetric(1.0), ZERO, ZERO],
-            Op::Min | Op::Max if a.hull().meet(b.hull()).is_empty() => {
-                return Linear::scaling(usize::from((a.hull().lo < b.hull().lo) != (op == Op::Min)), ONE);
-            }
-            Op::Min | Op::Max => return Linear::opaque(a.error.join(b.error)),
-            Op::Round(_) => return Linear::opaque(whole_jump(a.error)),
-            Op::Sqrt => {
-                let (roots, size) = (a.machine.numbers.sqrt() + ideal, a.error.magnitude());
-                // Near zero the slope has no bound, but two roots differ by at most the root of the difference.
-                match roots.lo > sqrt_up(size) {
-                    true => [ONE / roots, ZERO, ZERO],
-                    false => return Linear::opaque(Interval::symmetric(sqrt_up(size))),
-                }
-            }
-            Op::Math(function) => return self.library_secants(function),
-            _ => return Linear::opaque(Interval::ALL),
-        })
-    }
-
-    /// By the mean value theorem, a secant has the slope of some tangent between its ends.
-    fn library_secants(&self, function: MathFn) -> Linear {
-        let hulls = [self.operands[0].hull(), self.operands[1].hull()];
-        let mut slopes = [ZERO; 3];
-        for (index, slope) in slopes[..function.arity()].iter_mut().enumerate() {
-            // Across the cut of `atan2` even exact zeros differ: the machine's has a sign.
-            if !self.operands[index].is_exact() || function == MathFn::Atan2 {
-                *slope = function.slope(&hulls[..function.arity()], index);
-            }
-        }
-        let is_smooth = slopes.iter().all(|slope| slope.is_bounded());
-        if is_smooth { Linear::through(slopes) } else { Linear::opaque(Interval::ALL) }
-    }
-
-    /// Bounds the relative error of the exact operation, where that does not depend on the operands' sizes.
-    #[inline]
-    fn relative(&self, op: Op) -> f64 {
-        let [a, b, _] = self.operands;
-        let (x, y) = (a.ideal.numbers, if op == Op::Sub { -b.ideal.numbers } else { b.ideal.numbers });
-        let (first, second) = (a.relative, b.relative);
-        match op {
-            Op::Add | Op::Sub if x.lo.min(y.lo) >= 0.0 || x.hi.max(y.hi) <= 0.0 => first.max(second),
-            Op::Add | Op::Sub if first == 0.0 && second == 0.0 => 0.0,
-            Op::Mul => compound(first, second),
-            Op::Div if second < 0.5 => upward((first + second) / (1.0 - second)),
-            Op::Sqrt if first < 1.0 => upward(first / (2.0 - first)),
-            Op::Neg | Op::Abs | Op::Convert => first,
-            _ if a.is_exact() && b.is_exact() && self.operands[2].is_exact() && op != Op::Math(MathFn::Atan2) => 0.0,
-            _ => f64::INFINITY,
-        }
-    }
-}
-
-impl Enclosure {
-    /// For a test: the outcomes that it can have together, on the machine and ideally.
-    pub(crate) fn cases(&self) -> impl Iterator<Item = [bool; 2]> + use<> {
-        let (machine, ideal, error) = (self.machine.numbers, self.ideal.numbers, self.error);
-        [[true, true], [false, false], [true, false], [false, true]].into_iter().filter(move |&case| {
-            let [on_machine, ideally] = case.map(f64::from);
-            machine.contains(on_machine) && ideal.contains(ideally) && error.contains(on_machine - ideally)
-        })
-    }
-
-    /// The machine takes this value, and the ideal run takes `other`.
-    fn against(&self, other: &Self, is_same: bool) -> Self {
-        let error = Self::gap(self.machine, other.ideal);
-        if is_same { *self } else { Self { ideal: other.ideal, error, relative: f64::INFINITY, ..*self } }
-    }
-}
-
-/// Most slopes are 1.
-#[inline]
-pub(crate) fn times(slope: Interval, factor: Interval) -> Interval {
-    match slope {
-        ONE => factor,
-        MINUS_ONE => -factor,
-        _ => slope * factor,
     }
 }
 
@@ -436,16 +245,4 @@ pub(crate) fn times(slope: Interval, factor: Interval) -> Interval {
 fn whole_jump(error: Interval) -> Interval {
     let most = |end: f64| if end > 0.0 { add_up(end.floor(), 1.0) } else { 0.0 };
     Interval::new(0.0 - most(-error.lo), most(error.hi))
-}
-
-/// (1 + a)(1 + b) - 1.
-#[inline]
-fn compound(a: f64, b: f64) -> f64 {
-    if a == 0.0 || b == 0.0 { a + b } else { upward(a + b + a * b) }
-}
-
-/// Makes up for a few roundings to nearest, on a number that is not negative.
-#[inline]
-fn upward(x: f64) -> f64 {
-    if x == 0.0 { x } else { (x * (1.0 + 8.0 * f64::EPSILON)).max(f64::MIN_POSITIVE) }
 }
