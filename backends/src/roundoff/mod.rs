@@ -4,6 +4,7 @@
 mod hunt;
 mod partition;
 mod piece;
+mod progress;
 mod sampler;
 mod search;
 mod sequence;
@@ -14,10 +15,11 @@ use std::time::Instant;
 
 use fprec_invariants::roundoff::{Analysis, Arithmetic, Enclosure, Operation, Range, Restriction, Slot, Tape};
 use fprec_model::graph::{Graph, NodeId};
-use fprec_model::{Id, Table, Type};
+use fprec_model::{Id, Table, Type, clock};
 pub use hunt::{Allowance, Prey, Quarry};
-pub use partition::{Effort, Objective, Partition};
+pub use partition::Partition;
 pub use piece::{Figures, Region};
+pub use progress::{Effort, Objective};
 pub use search::{Finds, Search, Trial};
 pub use sequence::{Aim, Driver, Sequence};
 
@@ -99,7 +101,7 @@ impl Study {
 
     /// Whether the guard may be true, on the machine or in the ideal run.
     pub fn may_reach(graph: &Graph, guard: NodeId, arithmetic: Arc<Arithmetic>, effort: Effort) -> bool {
-        if fprec_model::clock::is_past(effort.deadline) {
+        if clock::is_past(effort.deadline) {
             return true;
         }
         let Some(study) = Self::new(graph, Graph::TRUE, &[Target { guard, value: guard }], arithmetic, effort.deadline)
@@ -109,7 +111,7 @@ impl Study {
         let slot = study.targets[0].guard;
         let ideally = Restriction { slot, machine: Range::FALSE, ideal: Range::TRUE };
         [Restriction::on_machine(slot, Range::TRUE), ideally].into_iter().any(|restriction| {
-            if fprec_model::clock::is_past(effort.deadline) {
+            if clock::is_past(effort.deadline) {
                 return true;
             }
             let mut partition = Partition::restricted(&study, slot, restriction);

@@ -2,85 +2,26 @@
 //! on an input, or on a test that is undecided in it. So the bound holds whenever the work stops.
 
 use std::collections::BinaryHeap;
-use std::time::Instant;
 
 use fprec_invariants::roundoff::{Analysis, Range, Restriction, Slot, ulp};
 use fprec_model::Type;
-use fprec_model::clock;
+
 use fprec_model::graph::ReadId;
 use fprec_numerics::Interval;
 use rayon::prelude::*;
 
-use super::piece::{Figures, Piece, Region, Side, cases, halves};
+use super::piece::{Figures, Fork, Piece, Region, Side, halves};
+use super::progress::{Effort, Objective, Progress};
 use super::{Allowance, Study};
 
-/// A bound has converged once it is within this share of the bound at a single point, which no splitting can beat.
-const TOLERANCE: f64 = 0.002;
-/// Or once twice the work has gained less than this share, which grows with the root of the work.
-const STALL: f64 = 0.02;
+/// How often the bound at a single point is looked at.
 const SPLITS_PER_PROBE: usize = 8;
-/// In steps evaluated: before the first look at progress, while a bound is far off and not improving, and in all.
-const FIRST_WORK: f64 = 50_000.0;
-const PATIENT_WORK: f64 = 3_000_000.0;
-const MOST_WORK: f64 = 8_000_000.0;
-/// A bound on the error is of use however loose it is, so it gets less than a question with a yes or a no.
-const MOST_TIGHTENING: f64 = 4_000_000.0;
 /// A piece costs this many steps besides its tape's.
 const OVERHEAD: usize = 8;
-/// Splitting gains little unless it can afford this many pieces.
-const LEAST_PIECES: usize = 32;
 /// Once the queue is this long, this many pieces are split at a time.
 const LEAST_BACKLOG: usize = 512;
 const BATCH: usize = 128;
 const MOST_HELPERS: usize = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Objective {
-    /// To show that the error is allowed, and no more than that.
-    Within(Allowance),
-    Absolute,
-    Relative,
-    Highest,
-    Lowest,
-    /// To show that there are no runs.
-    Emptiness,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Effort {
-    /// Of the work that one target gets when it is the only one.
-    pub share: f64,
-    pub deadline: Instant,
-}
-
-impl Effort {
-    pub fn new(share: f64, deadline: Instant) -> Self {
-        Self { share, deadline }
-    }
-
-    pub fn times(self, share: f64) -> Self {
-        Self { share: self.share * share, ..self }
-    }
-
-    /// The longest tape that is worth analysing apart.
-    pub fn longest_tape(self) -> usize {
-        (self.share * PATIENT_WORK) as usize / LEAST_PIECES
-    }
-}
-
-impl Objective {
-    fn of(self, piece: &Piece) -> f64 {
-        let Figures { range, absolute, relative, .. } = piece.figures;
-        match self {
-            Self::Within(allowance) => allowance.excess(&piece.figures),
-            Self::Absolute => absolute,
-            Self::Relative => relative,
-            Self::Highest => range.numbers.hi,
-            Self::Lowest => -range.numbers.lo,
-            Self::Emptiness => f64::INFINITY,
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Partition<'s> {
@@ -171,23 +112,16 @@ impl<'s> Partition<'s> {
         // Of equal bounds the deepest comes first, to learn soon whether the tie can be broken at all.
         let rank = |index: usize, piece: &Piece| (ordered(objective.of(piece)), piece.depth, index);
         let mut queue: BinaryHeap<_> = self.pieces.iter().flatten().enumerate().map(|(i, it)| rank(i, it)).collect();
-        let scale = self.figures().map_or(0.0, |figures| figures.range.numbers.width()).min(f64::MAX);
-        let (mut progress, mut helpers) = (Progress::new(self.analysis.work, effort), Vec::new());
+        let width = self.figures().map_or(0.0, |figures| figures.range.numbers.width());
+        let (mut progress, mut helpers) = (Progress::new(objective, effort, self.analysis.work, width), Vec::new());
         for count in 0.. {
             let Some((.., index)) = queue.pop() else { return };
             let piece = self.pieces[index].take().expect("a piece is queued once");
-            let bound = objective.of(&piece);
+
             if count % SPLITS_PER_PROBE == 0 && progress.can_afford(2 * self.study.tape.steps.len()) {
                 self.probe(&piece, objective, &mut progress.floor);
             }
-            let size = if matches!(objective, Objective::Highest | Objective::Lowest) {
-                bound.abs().max(scale / 16.0)
-            } else {
-                bound
-            };
-            let is_done = (matches!(objective, Objective::Within(_)) && (bound <= 1.0 || progress.floor > 1.0))
-                || (objective == Objective::Absolute && progress.has_spent(MOST_TIGHTENING, self.analysis.work))
-                || progress.is_done(bound, size.min(f64::MAX), self.analysis.work);
+            let is_done = progress.is_done(objective.of(&piece), self.analysis.work);
             let Some(parts) = (!is_done).then(|| self.split(&piece, objective)).flatten() else {
                 self.pieces[index] = Some(piece);
                 return;
@@ -233,22 +167,23 @@ impl<'s> Partition<'s> {
             side.range = side.range.meet(around.into());
         }
         let Some(point) = self.evaluated(point) else { return };
-        let guard = point.restrictions[0];
-        // Only a run that surely exists shows that there is one.
-        let exists = || {
-            self.evaluated(Piece { restrictions: Vec::new(), ..point.clone() }).is_some()
-                && self.analysis.known[guard.slot].machine.meet(guard.machine)
-                    == self.analysis.known[guard.slot].machine
-                && self.analysis.known[guard.slot].ideal == Range::TRUE
-        };
-        if objective.of(&point) > *floor
-            && (objective.of(&point).is_finite() || (objective == Objective::Emptiness && { exists }()))
+        let bound = objective.of(&point);
+        if bound > *floor && (bound.is_finite() || (objective == Objective::Emptiness && self.surely_has_runs(&point)))
         {
-            *floor = objective.of(&point);
+            *floor = bound;
             if objective == Objective::Absolute {
                 self.peak = Some(point);
             }
         }
+    }
+
+    /// Whether every input of the piece meets the guard, which is its first restriction.
+    fn surely_has_runs(&mut self, piece: &Piece) -> bool {
+        let guard = piece.restrictions[0];
+        self.evaluated(Piece { restrictions: Vec::new(), ..piece.clone() }).is_some_and(|_| {
+            let known = self.analysis.known[guard.slot];
+            known.machine.meet(guard.machine) == known.machine && known.ideal == Range::TRUE
+        })
     }
 
     /// The parts that may have runs, or `None` if the piece cannot be split.
@@ -256,8 +191,8 @@ impl<'s> Partition<'s> {
         let child = || Piece { depth: piece.depth + 1, ..piece.clone() };
         let side = self.side_to_halve(piece);
         // Inputs get a turn too, as halving one may decide many tests at once.
-        if let Some((slot, values, may_part)) = piece.fork.filter(|_| side.is_none() || piece.depth % 3 != 2) {
-            let parts = cases(slot, values, may_part).filter_map(|case| {
+        if let Some(fork) = piece.fork.filter(|_| side.is_none() || piece.depth % 3 != 2) {
+            let parts = fork.cases().filter_map(|case| {
                 let mut part = child();
                 part.restrictions.push(case);
                 self.evaluated(part)
@@ -309,57 +244,8 @@ impl<'s> Partition<'s> {
         let sensitivity = analysis.sensitivity(self.value);
         let figures = Figures::of(&analysis.known[self.value], self.study.tape[self.value].ty, sensitivity.error);
         piece.figures = piece.figures.meet(figures);
-        piece.fork = sensitivity.fork.and_then(|slot| {
-            let known = &analysis.known[slot];
-            known.is_finite().then(|| (slot, known.machine.numbers.join(known.ideal.numbers), !known.is_exact()))
-        });
+        piece.fork = sensitivity.fork.and_then(|slot| Fork::new(slot, &analysis.known[slot]));
         Some(piece)
-    }
-}
-
-/// Decides when to stop.
-struct Progress {
-    effort: Effort,
-    start: usize,
-    /// The highest bound at a point.
-    floor: f64,
-    next_look: f64,
-    last_bound: f64,
-}
-
-impl Progress {
-    fn new(start: usize, effort: Effort) -> Self {
-        Self {
-            effort,
-            start,
-            floor: f64::NEG_INFINITY,
-            next_look: FIRST_WORK * effort.share,
-            last_bound: f64::INFINITY,
-        }
-    }
-
-    fn can_afford(&self, work: usize) -> bool {
-        work as f64 <= PATIENT_WORK * self.effort.share
-    }
-
-    fn has_spent(&self, most: f64, work: usize) -> bool {
-        (work - self.start) as f64 > most * self.effort.share
-    }
-
-    /// `size` is what a change in the bound is measured against.
-    fn is_done(&mut self, bound: f64, size: f64, work: usize) -> bool {
-        let (spent, share) = ((work - self.start) as f64, self.effort.share);
-        if bound <= self.floor + TOLERANCE * size
-            || self.has_spent(MOST_WORK, work)
-            || clock::is_past(self.effort.deadline)
-        {
-            return true;
-        } else if spent < self.next_look {
-            return false;
-        }
-        let has_improved = bound < self.last_bound - STALL * (spent / (FIRST_WORK * share)).sqrt() * size;
-        (self.next_look, self.last_bound) = (2.0 * spent, bound);
-        !has_improved && (bound <= self.floor + 0.75 * size || self.has_spent(PATIENT_WORK, work))
     }
 }
 

@@ -60,8 +60,7 @@ pub(super) struct Piece {
     pub sides: Vec<Side>,
     pub restrictions: Vec<Restriction>,
     pub figures: Figures,
-    /// The ways in which an undecided step that matters can come out.
-    pub fork: Option<(Slot, Interval, bool)>,
+    pub fork: Option<Fork>,
     pub depth: u32,
 }
 
@@ -71,6 +70,31 @@ pub(super) struct Side {
     pub range: Range,
     /// How much halving it is expected to help. It is learnt from the halvings that made the piece.
     pub promise: f32,
+}
+
+/// An undecided step that matters, whose values are whole numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Fork {
+    slot: Slot,
+    values: Interval,
+    may_part: bool,
+}
+
+impl Fork {
+    pub fn new(slot: Slot, known: &Enclosure) -> Option<Self> {
+        let values = known.machine.numbers.join(known.ideal.numbers);
+        known.is_finite().then_some(Self { slot, values, may_part: !known.is_exact() })
+    }
+
+    /// They cover every run: the step is low or high, in each of the two meanings.
+    pub fn cases(self) -> impl Iterator<Item = Restriction> {
+        let Self { slot, values, may_part } = self;
+        let last_low = values.midpoint().floor();
+        let first_high = if last_low.abs() < 1e15 { last_low + 1.0 } else { last_low };
+        let [low, high] = [Interval::new(values.lo, last_low), Interval::new(first_high, values.hi)].map(Range::from);
+        let pairs = [(low, low), (high, high), (low, high), (high, low)].into_iter().take(if may_part { 4 } else { 2 });
+        pairs.map(move |(machine, ideal)| Restriction { slot, machine, ideal })
+    }
 }
 
 /// Two ranges that cover the input's values, or `None` if it has only one.
@@ -111,13 +135,4 @@ fn split_point(lo: f64, hi: f64, whole: Interval) -> f64 {
         .into_iter()
         .find(|&it| lo + margin < it && it < hi - margin)
         .unwrap_or(middle)
-}
-
-/// The cases of a step whose values are whole numbers in `values`: low or high, in each of the two runs.
-pub(super) fn cases(slot: Slot, values: Interval, may_part: bool) -> impl Iterator<Item = Restriction> {
-    let last_low = values.midpoint().floor();
-    let first_high = if last_low.abs() < 1e15 { last_low + 1.0 } else { last_low };
-    let [low, high] = [Interval::new(values.lo, last_low), Interval::new(first_high, values.hi)].map(Range::from);
-    let pairs = [(low, low), (high, high), (low, high), (high, low)].into_iter().take(if may_part { 4 } else { 2 });
-    pairs.map(move |(machine, ideal)| Restriction { slot, machine, ideal })
 }

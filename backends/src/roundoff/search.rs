@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use fprec_invariants::roundoff::Slot;
-use fprec_model::graph::Graph;
+use fprec_model::graph::{Graph, ReadId};
 use fprec_model::{Type, Value};
 use fprec_numerics::{Interval, Rounding, rational};
 use rustc_hash::{FxHashMap, FxHasher};
@@ -139,7 +139,7 @@ impl<'s> Search<'s> {
         samples.collect()
     }
 
-    pub(super) fn start(&mut self, region: Option<&FxHashMap<fprec_model::graph::ReadId, Interval>>) -> Spot {
+    pub(super) fn start(&mut self, region: Option<&FxHashMap<ReadId, Interval>>) -> Spot {
         let random = &mut self.random;
         let positions = match region {
             Some(region) => {
