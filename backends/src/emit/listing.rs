@@ -1,6 +1,6 @@
 //! The order of a file's definitions, and the comments that tie them to the source.
 
-use fprec_model::envelope::Label;
+use fprec_model::envelope::{Label, Station};
 use fprec_model::terms::{Head, TermId, Terms};
 use fprec_model::{FileId, Sources, Span, Table};
 use fprec_numerics::Rational;
@@ -78,6 +78,14 @@ impl<'a> Listing<'a> {
 
     pub fn end_step(&mut self) {
         (self.unclaimed, self.step) = (self.text.len(), None);
+    }
+
+    /// Starts the section that declares the program counter, and says what its values stand for.
+    pub fn stations(&mut self, stations: &[Station]) {
+        self.section("The program counter.");
+        for (number, station) in stations.iter().enumerate() {
+            self.comment(&format!("{number}: {}", self.place(station.span)));
+        }
     }
 
     /// Says that what was written since the last call computes `name`, at `span`.

@@ -312,7 +312,7 @@ impl Plain {
 }
 
 /// That `term`, which stands for `symbol`, is in the symbol's range.
-pub fn in_range(terms: &mut Terms, term: TermId, symbol: &Symbol) -> TermId {
+fn in_range(terms: &mut Terms, term: TermId, symbol: &Symbol) -> TermId {
     let allows = |code: i8| symbol.range.as_ref().is_none_or(|(lo, hi)| (lo..=hi).contains(&&Rational::from(code)));
     match (symbol.sort, &symbol.range) {
         (Sort::Bool, _) => match (allows(0), allows(1)) {

@@ -54,10 +54,7 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn counter(&mut self, model: &Transitions) {
-        self.listing.section("The program counter.");
-        for (number, station) in model.stations.iter().enumerate() {
-            self.listing.comment(&format!("{number}: {}", self.listing.place(station.span)));
-        }
+        self.listing.stations(&model.stations);
         let (name, sort) = (self.printer.names.fresh("pc"), self.printer.logic.written(Sort::Int));
         let _ = writeln!(self.listing.text, "(declare-fun {name} () {sort:?})");
         self.declare_next(&name, sort);

@@ -98,9 +98,11 @@ fn bitwise(op: Op, ty: IntType, x: Interval, y: Interval) -> Interval {
     const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
     if x.is_point() && y.is_point() && x.magnitude().max(y.magnitude()) <= EXACT_INTEGERS {
         let (x, y) = (x.lo as i128, y.lo as i128);
-        return Interval::from_int(
-            [(Op::And, x & y), (Op::Or, x | y)].iter().find(|it| it.0 == op).map_or(x ^ y, |it| it.1),
-        );
+        return Interval::from_int(match op {
+            Op::And => x & y,
+            Op::Or => x | y,
+            _ => x ^ y,
+        });
     }
     let cap = |range: Interval| if range.lo >= 0.0 { range.hi } else { f64::INFINITY };
     let hi = match op {

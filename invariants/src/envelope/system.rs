@@ -2,7 +2,7 @@
 
 use fprec_model::envelope::Parameters;
 use fprec_model::graph::{NodeId, VariableId};
-use fprec_model::system::{LocationId, System};
+use fprec_model::system::{Edge, LocationId, System, Variable};
 use fprec_model::{Table, Type};
 use fprec_numerics::Interval;
 
@@ -31,7 +31,7 @@ impl SystemFacts {
         analysis.extend(graph, &go_on).then_some(())?;
         let slices = system.locations.values().map(|location| {
             let onward = location.block.edges.iter().filter(|edge| edge.to.is_some());
-            graph.cone(onward.flat_map(|edge| edge.values.iter().copied().chain([edge.guard])))
+            graph.cone(onward.flat_map(Edge::roots))
         });
         let mut blocks = Blocks { analysis, slices: slices.collect() };
         let invariant = Invariant::find(system, &mut blocks, go_on)?;
@@ -47,7 +47,7 @@ impl SystemFacts {
 impl Analysis {
     /// Widening leaves the values of a type behind, so they are cut back to it here.
     fn set_variables(&mut self, system: &System, state: &Table<VariableId, Option<Bounds>>) {
-        let within_type = |(id, variable): (VariableId, &fprec_model::system::Variable)| {
+        let within_type = |(id, variable): (VariableId, &Variable)| {
             let bounds = state[id]?;
             let whole = match variable.ty {
                 Type::Bool => Interval::new(0.0, 1.0),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fprec_model::graph::{Form, Graph, NodeId};
-use fprec_model::system::{Event, LocationId, System};
+use fprec_model::system::{Edge, Event, LocationId, System};
 use fprec_model::{Op, Table, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -70,18 +70,15 @@ impl Block {
     ) -> Self {
         let (graph, location) = (&system.graph, &system.locations[id]);
         let events = location.block.events.iter().filter(|event| is_wanted(event));
-        let edges = location.block.edges.iter().flat_map(|edge| edge.values.iter().copied().chain([edge.guard]));
-        let events = events.flat_map(|event| event.action.node().into_iter().chain([event.guard]));
-        let roots: Vec<_> = events.chain(edges).chain([Graph::TRUE]).collect();
+        let edges = location.block.edges.iter().flat_map(Edge::roots);
+
+        let roots: Vec<_> = events.flat_map(Event::roots).chain(edges).chain([Graph::TRUE]).collect();
         let nodes = graph.cone(roots.iter().copied());
         let (mut tape, slots) = Tape::new(graph, &nodes, arithmetic);
         let slots: FxHashMap<_, _> = nodes.into_iter().zip(slots).collect();
-        let used: FxHashMap<_, _> = slots
-            .iter()
-            .filter_map(
-                |(&node, &slot)| if let Form::Variable(it) = graph[node].form { Some((it, slot)) } else { None },
-            )
-            .collect();
+        let variable_at = |node: NodeId| if let Form::Variable(it) = graph[node].form { Some(it) } else { None };
+        let used: FxHashMap<_, _> =
+            slots.iter().filter_map(|(&node, &slot)| Some((variable_at(node)?, slot))).collect();
         let unused =
             |ty| Step { operation: Operation::Given, ty, operands: [Slot(0); 3], node: Graph::TRUE, uses_bits: false };
         let slot_of = |it| used.get(it).copied().unwrap_or_else(|| tape.steps.push(unused(system.variables[*it].ty)));

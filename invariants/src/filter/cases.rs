@@ -1,5 +1,7 @@
 //! Analyses one block from a set of states, apart for each way through the choices that decide the next state.
 
+use std::collections::VecDeque;
+
 use fprec_model::Op;
 use fprec_numerics::Interval;
 
@@ -8,12 +10,13 @@ use super::{Block, Quantity, Row};
 use crate::roundoff::{Analysis, Enclosure, Operation, Range, Restriction, Slot, times};
 
 const MOST_CASES: usize = 24;
+/// How many parts a divisor's range is cut into.
 const STRETCHES: i32 = 12;
 /// Of all cases together.
 const MOST_STEPS: usize = 60_000;
 
 /// Bounds a combination of the block's variables.
-pub(super) type Oracle<'a> = &'a mut dyn FnMut(Quantity, Row) -> Interval;
+type Oracle<'a> = &'a mut dyn FnMut(Quantity, Row) -> Interval;
 
 #[derive(Clone)]
 pub(super) struct Case<'b> {
@@ -31,8 +34,7 @@ impl<'b> Case<'b> {
         let mut analysis = Analysis::new(&block.tape, block.declared.clone());
         block.variables.iter().zip(state).for_each(|(&slot, value)| analysis.known[slot] = *value);
         let whole = Self { block, analysis, rules: Rules::new(block, is_fine), restrictions: Vec::new(), settled: 0 };
-        let mut pending =
-            std::collections::VecDeque::from_iter(whole.under(Restriction::on_machine(guard, Range::TRUE), oracle));
+        let mut pending = VecDeque::from_iter(whole.under(Restriction::on_machine(guard, Range::TRUE), oracle));
         let (mut cases, most) = (Vec::new(), MOST_CASES.min(MOST_STEPS / block.tape.steps.len()));
         while let Some(mut case) = pending.pop_front() {
             match case.next_fork(is_fine).filter(|parts| cases.len() + pending.len() + parts.len() <= most) {

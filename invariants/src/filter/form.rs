@@ -1,5 +1,7 @@
 //! Each step of a block as a linear function of its operands plus a bounded term, and so of the state.
 
+use std::collections::BinaryHeap;
+
 use fprec_model::{Op, Table};
 use fprec_numerics::{Interval, Rounding};
 
@@ -192,7 +194,7 @@ impl<'b> Rules<'b> {
 
     /// Weights that reach a step by two paths are added first, so they can cancel.
     pub fn form(&mut self, start: Slot, quantity: Quantity, corner: usize) -> Form {
-        let (mut form, mut queue) = (Form::default(), std::collections::BinaryHeap::from([start]));
+        let (mut form, mut queue) = (Form::default(), BinaryHeap::from([start]));
         self.weights[start] = ONE;
         while let Some(slot) = queue.pop() {
             let (weight, rule) =

@@ -61,7 +61,7 @@ impl Cases {
         let flags: Table<_, Vec<usize>> = flags.collect();
         (!by_flags || flags.values().any(|flags| !flags.is_empty())).then_some(())?;
         let slices = system.locations.values().map(|location| {
-            let roots = location.block.edges.iter().flat_map(|edge| edge.values.iter().copied().chain([edge.guard]));
+            let roots = location.block.edges.iter().flat_map(Edge::roots);
             system.graph.cone(roots.chain([Graph::TRUE]))
         });
         let mut fixpoint = Fixpoint { system, libm_ulps, bounds, flags, slices: slices.collect(), spend };

@@ -57,7 +57,7 @@ impl Operation {
 
     fn arithmetic(&self, a: &Range, b: &Range) -> Range {
         let has_zero = |range: &Range| range.within(-1, 0).has_number();
-        let has_infinity = |range: &Range| range.lo == !range.infinity() || range.hi == range.infinity();
+
         let cancels = |b: &Range| [(a.hi, b.lo), (b.hi, a.lo)].contains(&(a.infinity(), !a.infinity()));
         match self.op {
             Op::Sub | Op::Div if self.twins => {
@@ -65,7 +65,7 @@ impl Operation {
                 let sample = if self.op == Op::Sub { a.finite() } else { some };
                 let one = Float::from_int(a.format(), 1, Rounding::NearestEven).ordinal();
                 let result = if sample.has_number() { self.at(a, one, one) } else { Range::empty(self.ty) };
-                result.with_nan(has_infinity(a) || (self.op == Op::Div && has_zero(a)))
+                result.with_nan(a.has_infinity() || (self.op == Op::Div && has_zero(a)))
             }
             Op::Add => self.diagonal(a, b, true).with_nan(cancels(b) && !self.twins),
             Op::Sub => self.diagonal(a, b, false).with_nan(cancels(&b.flipped())),
@@ -75,8 +75,8 @@ impl Operation {
                     |a: Range, b: Range| self.diagonal(&a, &b, ((a.lo < 0) == (b.lo < 0)) == (self.op == Op::Mul));
                 let numbers = self.hull(a.by_sign().flat_map(|a| b.by_sign().map(move |b| quadrant(a, b))));
                 numbers.with_nan(match self.op {
-                    Op::Mul => (has_zero(a) && has_infinity(b)) || (has_infinity(a) && has_zero(b)),
-                    _ => (has_zero(a) && has_zero(b)) || (has_infinity(a) && has_infinity(b)),
+                    Op::Mul => (has_zero(a) && b.has_infinity()) || (a.has_infinity() && has_zero(b)),
+                    _ => (has_zero(a) && has_zero(b)) || (a.has_infinity() && b.has_infinity()),
                 })
             }
         }
@@ -111,7 +111,7 @@ impl Operation {
     }
 
     fn fused(&self, a: &Range, b: &Range, c: &Range) -> Range {
-        if [a, b, c].iter().any(|range| range.finite() != range.with_nan(false)) {
+        if [a, b, c].into_iter().any(Range::has_infinity) {
             return Range::top(self.ty);
         }
         let corner = |x: i128, y: i128, z: i128| {
@@ -168,7 +168,7 @@ impl Operation {
             match kind {
                 Kind::Invalid => result.nan,
                 Kind::Underflow => result.within(-result.smallest_normal(), result.smallest_normal() - 1).has_number(),
-                _ => result.finite() != result.with_nan(false),
+                _ => result.has_infinity(),
             }
         };
         let [a, b, c] = all;

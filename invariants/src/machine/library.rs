@@ -16,7 +16,7 @@ impl Operation {
         };
         let absorbed = match function {
             MathFn::Pow if nan => Range::around(self.ty, Interval::ONE),
-            MathFn::Hypot if nan && [a, b].iter().any(|it| has_infinity(it)) => {
+            MathFn::Hypot if nan && (a.has_infinity() || b.has_infinity()) => {
                 Range::new(self.ty, a.infinity(), a.infinity())
             }
             _ => Range::empty(self.ty),
@@ -42,22 +42,19 @@ impl Operation {
     }
 
     fn enclosed(&self, function: MathFn, a: &Range, b: &Range) -> Range {
-        let unbounded = [a, b].map(has_infinity);
+        let unbounded = [a, b].map(Range::has_infinity);
         let enclosure = function.enclose(&[a.interval(), b.interval()]);
         let meets_infinity = match function {
             MathFn::Sin | MathFn::Cos | MathFn::Tan | MathFn::Fmod | MathFn::Remainder => unbounded[0],
             MathFn::Tgamma => a.lo == !a.infinity(),
-            MathFn::Fdim | MathFn::Ldexp => false,
+
             // An infinite power of a negative base has a value, though no finite one nearby does.
             MathFn::Pow if unbounded.contains(&true) && a.lo < 0 => return Range::top(self.ty),
             _ => false,
         };
-        let mut range = self.widened(function, enclosure.range);
-        if enclosure.may_hit_pole && function != MathFn::Tan {
-            // The sign of a zero picks the side of a pole, which the enclosure may not have.
-            let sides = matches!(function, MathFn::Pow | MathFn::Tgamma) && a.lo < 0;
-            range = if sides { Range::top(self.ty) } else { range };
-        }
+        // The sign of a zero picks the side of a pole, which the enclosure may not have.
+        let has_both_sides = enclosure.may_hit_pole && matches!(function, MathFn::Pow | MathFn::Tgamma) && a.lo < 0;
+        let mut range = if has_both_sides { Range::top(self.ty) } else { self.widened(function, enclosure.range) };
         let faults = self.op.faults(self.ty, self.ty);
         if !unbounded.contains(&true) && !faults.contains(Kind::Overflow) && !faults.contains(Kind::DivByZero) {
             range = range.finite();
@@ -86,8 +83,4 @@ impl Operation {
         let hi = range.hi + steps + i128::from((0..=steps).contains(&!range.hi));
         Range::around(self.ty, function.codomain()).within(lo, hi)
     }
-}
-
-fn has_infinity(range: &Range) -> bool {
-    range.finite() != range.with_nan(false)
 }

@@ -186,6 +186,11 @@ impl Range {
         if self.is_float() { self.within(-self.infinity(), self.infinity() - 1) } else { *self }
     }
 
+    #[inline]
+    pub fn has_infinity(&self) -> bool {
+        self.is_float() && (self.lo == !self.infinity() || self.hi == self.infinity())
+    }
+
     /// The parts with the sign bit set and clear that hold a number.
     #[inline]
     pub fn by_sign(&self) -> impl Iterator<Item = Self> + Clone + use<> {

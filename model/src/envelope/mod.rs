@@ -123,7 +123,7 @@ pub struct Label {
     pub term: TermId,
     /// Such as `total.lo`. It may hold any character and need not be unique.
     pub name: String,
-    /// Missing for constants of the model, such as `float.largest`.
+    /// Missing for constants of the model, such as `binary32.largest`.
     pub span: Option<Span>,
 }
 

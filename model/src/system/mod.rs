@@ -59,8 +59,7 @@ pub struct Block {
 impl Block {
     /// Every node that the block mentions.
     pub fn roots(&self) -> impl Iterator<Item = NodeId> {
-        let events = self.events.iter().flat_map(|event| event.action.node().into_iter().chain([event.guard]));
-        events.chain(self.edges.iter().flat_map(|edge| edge.values.iter().copied().chain([edge.guard])))
+        self.events.iter().flat_map(Event::roots).chain(self.edges.iter().flat_map(Edge::roots))
     }
 }
 
@@ -70,6 +69,12 @@ pub struct Event {
     pub guard: NodeId,
     pub span: Span,
     pub action: Action,
+}
+
+impl Event {
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        self.action.node().into_iter().chain([self.guard])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +122,12 @@ pub struct Edge {
     pub to: Option<LocationId>,
     /// One for each variable of the target, in its order.
     pub values: Vec<NodeId>,
+}
+
+impl Edge {
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        self.values.iter().copied().chain([self.guard])
+    }
 }
 
 /// One check at one place in the source, reached through one chain of calls.

@@ -9,7 +9,7 @@ mod syntax;
 
 use std::fmt::Write;
 
-use fprec_model::envelope::Transitions;
+use fprec_model::envelope::{Target, Transitions};
 use fprec_model::terms::{Head, Sort, Status, TermId};
 use fprec_model::{Error, Sources};
 
@@ -73,10 +73,7 @@ impl Writer<'_> {
             }
         }
         self.listing.text += &self.syntax.constants;
-        self.listing.section("The program counter.");
-        for (number, station) in model.stations.iter().enumerate() {
-            self.listing.comment(&format!("{number}: {}", self.listing.place(station.span)));
-        }
+        self.listing.stations(&model.stations);
         let _ = writeln!(self.listing.text, "int [0, {}] pc;", model.stations.len().saturating_sub(1));
         for (is_state, comment) in [(true, "State."), (false, "Inputs, and what one step computes.")] {
             self.listing.section(comment);
@@ -111,7 +108,7 @@ impl Writer<'_> {
     fn targets(&mut self) {
         self.definitions(&self.machine.target_part());
         self.listing.section("Some property is violated.");
-        let case = |(at, target): (usize, &fprec_model::envelope::Target)| {
+        let case = |(at, target): (usize, &Target)| {
             let comment = self.listing.comment_line(&format!("{} at {}", target.name, self.listing.place(target.span)));
             format!("{comment}((pc = {at}) and {})", self.syntax.text(self.machine.plain.image(target.term)))
         };

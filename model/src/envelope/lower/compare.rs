@@ -2,7 +2,7 @@
 
 use super::ends::Ends;
 use super::{Lowering, Monitor, Site};
-use crate::envelope::Extremum;
+use crate::envelope::{Extremum, Level};
 use crate::graph::NodeId;
 use crate::terms::{TermId, Terms};
 use crate::{Class, Op, Type};
@@ -38,7 +38,7 @@ impl Lowering {
             }
         };
         // Where the invariants rule out ambiguity, one term serves for both.
-        let unambiguous = site.level >= crate::envelope::Level::Updates && site.fact().exact;
+        let unambiguous = site.level >= Level::Updates && site.fact().exact;
         self.between(if unambiguous { may } else { must }, may)
     }
 

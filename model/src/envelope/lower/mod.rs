@@ -97,7 +97,7 @@ impl Site<'_> {
     }
 
     fn integer(&self) -> Option<i128> {
-        if let Value::Int(value) = self.graph.literal(self.node)?.value { Some(value) } else { None }
+        self.graph.as_int(self.node)
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) struct Constants {
 }
 
 impl Lowering {
-    /// Rounds the exact result of an operation `roundings` times over, and lets it overflow.
+    /// Rounds the exact result of an operation `roundings` times over. [`Self::overflowed`] comes next.
     pub(super) fn rounded(&mut self, site: Site, mut ends: Ends, roundings: u32) -> Ends {
         let (Type::Float(format), 1..) = (site.ty(), roundings) else { return ends };
         let constants = self.rounding_constants(format, roundings);

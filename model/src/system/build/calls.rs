@@ -9,7 +9,7 @@ use super::loops::Trip;
 use super::objects::{ObjectId, Origin};
 use super::outline::Outline;
 use super::state::{Registers, Scalar, State};
-use super::{Builder, RECURSION_UNWOUND, Site};
+use super::{Builder, RECURSION_DEEP, RECURSION_UNWOUND, Site};
 use crate::graph::Graph;
 use crate::program::{BlockId, FunctionId, Instruction, Operand, Register};
 use crate::{Span, Table, ids};
@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
         let obstacle = match self.options.unwind {
             _ if self.run.frames.len() >= MAX_FRAMES => Some("calls may nest more than 2000 deep"),
             Some(limit) if recursion > limit => Some(RECURSION_UNWOUND),
-            None if recursion > MAX_RECURSION => Some(super::RECURSION_DEEP),
+            None if recursion > MAX_RECURSION => Some(RECURSION_DEEP),
             _ => None,
         };
         if let Some(reason) = obstacle {

@@ -6,7 +6,7 @@ use super::Builder;
 use super::cuts::{Home, Part, Storage};
 use super::events::Catalogue;
 use crate::graph::{Form, Graph, NodeId, Substitution, VariableId};
-use crate::program::{Function, Instruction, Operand, Register, Role};
+use crate::program::{Function, FunctionId, Instruction, Operand, Register, Role};
 use crate::system::{Block, Edge, Event, Location, LocationId, System, Variable};
 use crate::{Id, Table};
 
@@ -87,7 +87,7 @@ impl Builder<'_> {
         let mut sources: Table<VariableId, Vec<NodeId>> = vec![Vec::new(); self.cuts.variables.len()].into();
         let mut pending = Vec::new();
         for cut in locations.iter().map(|&location| &self.cuts.all[location]) {
-            pending.extend(cut.events.iter().flat_map(|event| event.action.node().into_iter().chain([event.guard])));
+            pending.extend(cut.events.iter().flat_map(Event::roots));
             pending.extend(cut.exits.iter().map(|exit| exit.guard).chain(cut.ends));
             cut.exits.iter().flat_map(|exit| &exit.values).for_each(|&(variable, node)| sources[variable].push(node));
         }
@@ -127,7 +127,7 @@ impl Builder<'_> {
     }
 }
 
-type RegisterNames = FxHashMap<crate::program::FunctionId, FxHashMap<Register, String>>;
+type RegisterNames = FxHashMap<FunctionId, FxHashMap<Register, String>>;
 
 /// A register takes the name under which its value is observed, right where it is assigned.
 fn register_names(function: &Function) -> FxHashMap<Register, String> {

@@ -29,7 +29,7 @@ use std::time::Instant;
 use fprec_numerics::Rounding;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::calls::{Contexts, Frame};
+use self::calls::{ContextId, Contexts, Frame};
 use self::cuts::Cuts;
 use self::events::Catalogue;
 pub use self::events::{is_named, spelling};
@@ -163,7 +163,7 @@ struct Run<'a> {
     gap: f64,
     written: Vec<Address>,
     /// For each place that allocates, the first of its objects that may be unused.
-    next_instances: FxHashMap<(calls::ContextId, Site), u32>,
+    next_instances: FxHashMap<(ContextId, Site), u32>,
     /// The numeric addresses that objects were given, and the pointers that integers were made from.
     addresses: FxHashMap<ObjectId, NodeId>,
     exposed: FxHashMap<NodeId, Pointer>,

@@ -59,7 +59,7 @@ impl<'a> Outline<'a> {
         outline
     }
 
-    pub fn innermost_loop(&self, block: BlockId) -> Option<BlockId> {
+    fn innermost_loop(&self, block: BlockId) -> Option<BlockId> {
         if self.blocks[block].latch.is_some() { Some(block) } else { self.blocks[block].outer }
     }
 

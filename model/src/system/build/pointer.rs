@@ -152,6 +152,7 @@ impl Builder<'_> {
         Pointer { object, offset }
     }
 
+    /// The pointer, moved back by whole strides to the first such place in its object.
     pub(super) fn rewind(&mut self, pointer: Pointer, stride: u32) -> Pointer {
         let offset = if pointer.offset.stride.is_multiple_of(stride) {
             Offset::constant(pointer.offset.base.rem_euclid(stride.into()))
@@ -163,6 +164,7 @@ impl Builder<'_> {
         Pointer { offset, ..pointer }
     }
 
+    /// How many bytes can be read, or written, from the pointer on.
     pub(super) fn room(&mut self, pointer: Pointer, writes: bool) -> NodeId {
         let zero = self.graph.zero(OFFSET);
         let size = self.by_target(pointer, |this, object| {
