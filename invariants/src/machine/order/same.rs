@@ -90,3 +90,33 @@ impl Orders<'_> {
             || (commutes(x.op) && self.attempt(|it| it.is_same(p[0], q[1]) && it.is_same(p[1], q[0])))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fprec_model::graph::{Form, Graph, Meaning};
+    use fprec_model::program::Input;
+    use fprec_model::{IntType, Value};
+    use fprec_numerics::Format;
+
+    use super::*;
+    use crate::machine::{Facts, Network, Store};
+
+    /// How many casts back the end of a chain of exact casts is resolved.
+    fn resolved_back(length: usize) -> usize {
+        let (mut graph, types) =
+            (Graph::new(Meaning::Machine, false), [Type::Float(Format::Single), Type::Int(IntType::INT)]);
+        let first = graph.read(Input { name: "n".into(), ty: types[1], range: Some((Value::Int(0), Value::Int(99))) });
+        let cast = Form::Apply(Op::Convert, Rounding::NearestEven);
+        let last = (0..length).fold(first, |node, index| graph.intern(cast, types[index % 2], &[node]));
+        let network = Network::new(&graph, &Vec::from_iter(graph.nodes().ids()), None);
+        let store = Store::new(network, Facts::new(&graph, None).ranges.values().copied().collect());
+        let last = store.network.cell(last);
+        last - Orders::new(&store).resolved(last)
+    }
+
+    #[test]
+    fn a_chain_of_casts_is_followed_only_so_far() {
+        assert_eq!(resolved_back(6), 6);
+        assert_eq!(resolved_back(50_000), MOST_CONVERSIONS as usize);
+    }
+}
