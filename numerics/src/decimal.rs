@@ -8,6 +8,11 @@ use crate::{BigInt, Rational, Rounding};
 
 /// `value` rounded to `count` significant digits, without trailing zeros.
 pub(crate) fn rounded(value: &Rational, count: usize) -> String {
+    rounded_times_ten_to(value, 0, count)
+}
+
+/// Likewise, of `value` × 10^`places`.
+pub(crate) fn rounded_times_ten_to(value: &Rational, places: i64, count: usize) -> String {
     if value.is_zero() {
         return "0".into();
     }
@@ -23,7 +28,7 @@ pub(crate) fn rounded(value: &Rational, count: usize) -> String {
             round_quotient(&(&numerator * power(shift)), &(denominator * power(-shift)), Rounding::NearestEven);
         let digits = digits.to_string();
         if digits.len() <= count {
-            return lay_out(*value < Rational::ZERO, &digits, exponent);
+            return lay_out(*value < Rational::ZERO, &digits, exponent + places);
         }
         exponent += 1;
     }

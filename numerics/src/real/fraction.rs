@@ -224,6 +224,23 @@ impl Fraction {
         Parts::quotient(&self.numerator, &self.denominator, self.exponent)
     }
 
+    /// A value and a count of places such that this is about the value × 10^places. It is exact unless the magnitude is
+    /// beyond every format's, where exact digits would take milliseconds each.
+    pub fn without_power_of_ten(self) -> (Fraction, i64) {
+        const EXACT_SCALE: i64 = 1 << 15;
+        if self.is_zero() || self.scale().abs() < EXACT_SCALE {
+            return (self, 0);
+        }
+        let places = (self.scale() as f64 * std::f64::consts::LOG10_2) as i64;
+        // Powers of five, since a power of ten could pass the largest magnitude.
+        let (five, count) = (Fraction::dyadic(5.into(), 0), places.unsigned_abs());
+        let power = (0..=count.ilog2()).rev().fold(Fraction::pow2(false, 0), |power, bit| {
+            let square = power.mul_bound(&power, Side::Lower);
+            if count >> bit & 1 == 1 { square.mul(&five) } else { square }
+        });
+        (self.mul(&if places < 0 { power } else { power.recip() }).mul(&Fraction::pow2(false, -places)), places)
+    }
+
     pub fn to_rational(&self) -> Rational {
         let scaled = dyadic(self.numerator.clone(), self.exponent);
         if self.denominator.is_one() { scaled } else { scaled / &self.denominator }

@@ -190,7 +190,10 @@ impl Real {
     /// The value, or the middle of its enclosure, to at most `digits` significant digits.
     pub fn decimal(&self, digits: usize) -> String {
         match self.estimate() {
-            Some(value) => decimal::rounded(&value.to_rational(), digits),
+            Some(value) => {
+                let (near_one, places) = value.without_power_of_ten();
+                decimal::rounded_times_ten_to(&near_one.to_rational(), places, digits)
+            }
             None if self.is_nan() || self.is_infinite() => Float::from(self.to_f64()).to_string(),
             None => "undecided".into(),
         }
