@@ -5,7 +5,6 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use crate::clock;
 use fprec_backends::machine::Question;
 use fprec_backends::machine::learn::{Learn, Split};
 use fprec_backends::machine::search::Search;
@@ -15,7 +14,7 @@ use fprec_invariants::machine::Facts;
 use fprec_model::graph::{Form, Graph, NodeId};
 use rayon::prelude::*;
 
-use crate::{Effort, Solver, Stats};
+use crate::{Effort, Solver, Stats, clock};
 
 /// The first needs no turns: it settles questions before they are asked.
 pub(crate) const ENGINES: [&str; 7] = ["invariants", "search", "runs", "learn", "split", "smt", "induction"];
@@ -29,16 +28,47 @@ const LEAST_PARALLEL_WORK: i64 = 400_000;
 /// Engines hold some hundreds of bytes for each node of a slice. Past this many nodes in all, a race waits for room.
 const MOST_NODES_AT_ONCE: usize = 1_000_000;
 const MOST_REJECTIONS: u32 = 20;
+/// An engine whose pace would end its search within this many turns gets turns this many times as long.
+const TURNS_IN_SIGHT: f64 = 200.0;
+const FAVOUR: i64 = 4;
 
-type Runner = Box<dyn for<'a> Engine<Question<'a>>>;
+struct Runner {
+    engine: Box<dyn for<'a> Engine<Question<'a>>>,
+    /// The work by which it has overrun its turns. It sits out until that is repaid, or its long steps would starve the others.
+    debt: i64,
+    /// Whether its last turn promises an answer soon.
+    is_closing_in: bool,
+}
+
+impl Runner {
+    fn new(engine: impl for<'a> Engine<Question<'a>> + 'static) -> Self {
+        Self { engine: Box::new(engine), debt: 0, is_closing_in: false }
+    }
+
+    fn turn(&mut self, question: &Question, mut budget: Budget) -> Turn {
+        budget.work = budget.work * if self.is_closing_in { FAVOUR } else { 1 } - self.debt;
+        let (start, given, was_left) = (Instant::now(), budget.work, self.engine.share_left());
+        let may_run = !budget.is_spent() && !clock::is_past(budget.deadline);
+        let answer = if may_run { self.engine.resume(question, &mut budget) } else { Answer::Paused };
+        let left = self.engine.share_left();
+        self.debt = (-budget.work).max(0);
+        if may_run {
+            self.is_closing_in = (was_left - left) * TURNS_IN_SIGHT > left;
+        }
+        Turn { engine: self.engine.name(), answer, work: given - budget.work, time: start.elapsed() }
+    }
+
+    fn count(&self, stats: &mut Stats) {
+        self.engine.counters().into_iter().for_each(|(name, amount)| stats.count(name, amount as usize));
+    }
+}
 
 fn runners(effort: &Effort) -> Vec<Runner> {
-    let all: Vec<Runner> =
-        vec![Box::new(Split::default()), Box::new(Search::new(effort.seed)), Box::new(Learn::default())];
+    let all = [Runner::new(Split::default()), Runner::new(Search::new(effort.seed)), Runner::new(Learn::default())];
     static SEATS: LazyLock<Seats> = LazyLock::new(|| Seats::new(rayon::current_num_threads()));
     let solver = effort.solver.pick(&SOLVERS).ok().flatten().filter(|_| effort.allows("smt"));
-    let solver = solver.map(|solver| Box::new(Smt::new(solver, SEATS.clone(), WORK_BEFORE_SOLVER)) as Runner);
-    all.into_iter().filter(|engine| effort.allows(engine.name())).chain(solver).collect()
+    let solver = solver.map(|solver| Runner::new(Smt::new(solver, SEATS.clone(), WORK_BEFORE_SOLVER)));
+    all.into_iter().filter(|runner| effort.allows(runner.engine.name())).chain(solver).collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,19 +113,14 @@ impl Race {
     /// Frees the engines.
     pub fn close(&mut self, outcome: Outcome, stats: &mut Stats) {
         self.outcome = outcome;
-        self.field.take().into_iter().flat_map(|field| field.runners).for_each(|runner| count(&runner, stats));
+        self.field.take().into_iter().flat_map(|field| field.runners).for_each(|runner| runner.count(stats));
     }
 
     /// Gives each engine a turn. Taken one after another, the turns stop at the first answer.
     fn turn(&mut self, graph: &Graph, facts: &Facts, budget: Budget, in_parallel: bool) -> Vec<Turn> {
         let Some(Field { slice, space, runners }) = &mut self.field else { return Vec::new() };
         let question = Question { graph, goal: self.goal, slice, space, facts };
-        let run = |runner: &mut Runner| {
-            let (start, mut left) = (Instant::now(), budget);
-            let answer =
-                if !clock::is_past(budget.deadline) { runner.resume(&question, &mut left) } else { Answer::Paused };
-            Turn { engine: runner.name(), answer, work: budget.work - left.work, time: start.elapsed() }
-        };
+        let run = |runner: &mut Runner| runner.turn(&question, budget);
         if in_parallel {
             return runners.par_iter_mut().map(run).collect();
         }
@@ -119,7 +144,10 @@ impl Race {
             Answer::GaveUp(reason) => reason,
         };
         let Some(field) = &mut self.field else { return };
-        field.runners.extract_if(.., |runner| runner.name() == turn.engine).for_each(|runner| count(&runner, stats));
+        field
+            .runners
+            .extract_if(.., |runner| runner.engine.name() == turn.engine)
+            .for_each(|runner| runner.count(stats));
         if field.runners.is_empty() {
             self.close(Outcome::Abandoned(reason), stats);
         }
@@ -131,10 +159,6 @@ struct Turn {
     answer: Answer,
     work: i64,
     time: std::time::Duration,
-}
-
-fn count(runner: &Runner, stats: &mut Stats) {
-    runner.counters().into_iter().for_each(|(name, amount)| stats.count(name, amount as usize));
 }
 
 impl Schedule {

@@ -14,6 +14,11 @@ pub trait Engine<Question: ?Sized>: Send {
     fn name(&self) -> &'static str;
     fn resume(&mut self, question: &Question, budget: &mut Budget) -> Answer;
 
+    /// The share of its search that is still to do, as far as it can tell.
+    fn share_left(&self) -> f64 {
+        1.0
+    }
+
     /// What it has done so far, by name.
     fn counters(&self) -> Vec<(&'static str, u64)> {
         Vec::new()

@@ -8,6 +8,9 @@ use fprec_model::Type;
 
 use super::clauses::{Atom, Bound, Clauses};
 
+/// A cell's changes lie far apart on the trail, so each is a cache miss.
+const WORK_FOR_EACH_CHANGE: usize = 2;
+
 pub struct Analysis<'a> {
     store: &'a Store,
     clauses: &'a Clauses,
@@ -82,7 +85,8 @@ impl<'a> Analysis<'a> {
     /// A bound that holds at level 0 needs no mention.
     fn require(&mut self, atom: Atom) {
         self.work += 8;
-        let Some((place, _)) = self.store.history(atom.cell).find(|(_, change)| !atom.bound.holds(&change.old)) else {
+        let mut history = self.store.history(atom.cell).inspect(|_| self.work += WORK_FOR_EACH_CHANGE);
+        let Some((place, _)) = history.find(|(_, change)| !atom.bound.holds(&change.old)) else {
             return;
         };
         let sort = match atom.bound {
@@ -101,9 +105,12 @@ impl<'a> Analysis<'a> {
         Bound::of(range).for_each(|bound| self.require(Atom { cell, bound }));
     }
 
-    fn range_before(&self, cell: Cell, place: usize) -> Range {
+    fn range_before(&mut self, cell: Cell, place: usize) -> Range {
         let later = self.store.history(cell).take_while(|&(at, _)| at >= place);
-        later.last().map_or(*self.store.range(cell), |(_, change)| change.old)
+        later
+            .inspect(|_| self.work += WORK_FOR_EACH_CHANGE)
+            .last()
+            .map_or(*self.store.range(cell), |(_, change)| change.old)
     }
 
     fn explain_clause(&mut self, index: usize, place: usize, wanted: Atom) {

@@ -39,6 +39,8 @@ struct Solver {
     decisions: u64,
     conflicts: u64,
     unclear: u64,
+    /// All that has been paid for.
+    work: usize,
 }
 
 enum Examined {
@@ -72,6 +74,7 @@ impl Solver {
             decisions: 0,
             conflicts: 0,
             unclear: 0,
+            work: 0,
         })
     }
 
@@ -117,7 +120,9 @@ impl Solver {
 
     /// Pays for the work so far, and says why to stop, if there is a reason.
     fn pause(&mut self, budget: &mut Budget) -> Option<Answer> {
-        budget.spend(20 + std::mem::take(&mut self.store.work));
+        let work = 20 + std::mem::take(&mut self.store.work);
+        self.work += work;
+        budget.spend(work);
         if self.unclear > MOST_UNCLEAR { Some(self.finished()) } else { budget.is_spent().then_some(Answer::Paused) }
     }
 

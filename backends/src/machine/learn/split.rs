@@ -1,7 +1,6 @@
 //! Bisection, depth first. It remembers nothing, so a box costs little more than its propagation.
 
 use fprec_invariants::machine::{Cell, Conflict, Range};
-
 use fprec_model::{Op, Type};
 
 use super::frontier::halves;
@@ -17,8 +16,9 @@ const FEW_INPUTS: usize = 3;
 const LEAST_PRODUCTS: usize = 32;
 const COEFFICIENT_SPLITS: u32 = 7;
 
-/// How many decisions the opening may take.
+/// What the opening may take.
 const OPENING_DECISIONS: u64 = 200;
+const OPENING_WORK: usize = 4_000_000;
 
 #[derive(Default)]
 pub struct Split {
@@ -143,7 +143,9 @@ impl Engine<Question<'_>> for Split {
                 }
                 let (cell, [half, other]) = match solver.frontier.options.first() {
                     _ if self.has_opened => choose(solver),
-                    Some(&option) if solver.decisions < OPENING_DECISIONS => cases(option),
+                    Some(&option) if solver.decisions < OPENING_DECISIONS && solver.work < OPENING_WORK => {
+                        cases(option)
+                    }
                     _ => {
                         self.has_opened = true;
                         if self.others.is_empty() {
@@ -160,6 +162,12 @@ impl Engine<Question<'_>> for Split {
             self.others.push(other);
             self.is_closed = enter(solver, cell, &half).is_err();
         }
+    }
+
+    /// As if the two halves of every box were equally hard.
+    fn share_left(&self) -> f64 {
+        let below = |share: f64, other: &Option<Range>| (share + f64::from(other.is_some())) / 2.0;
+        if self.has_opened { self.others.iter().rev().fold(1.0, below) } else { 1.0 }
     }
 
     fn counters(&self) -> Vec<(&'static str, u64)> {
