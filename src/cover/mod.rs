@@ -13,6 +13,7 @@ use std::time::Duration;
 use fprec_backends::machine::search::tidy;
 use fprec_model::program::{Decision, Probed, Side};
 use fprec_model::{FileId, Span, Witness};
+use rayon::prelude::*;
 
 pub use self::expect::{Ending, Expected};
 use self::trial::{Runner, Trial};
@@ -20,9 +21,8 @@ use crate::{CheckOptions, Error, Kind, Machine, Program, Report, Status, Verdict
 
 /// Of the time, for finding runs. The rest is for choosing among them.
 const SHARE_OF_SEARCH: f64 = 0.85;
-/// The tests that were found are still run a little past the deadline, and get this long however late the search ends.
+/// The tests that were found are still run this far past the deadline, or past the search's end if that is later.
 const GRACE: Duration = Duration::from_millis(30);
-const LEAST_TIME: Duration = Duration::from_millis(250);
 /// What making one test's inputs plain may take, in instructions.
 const TIDYING: u64 = 300_000;
 
@@ -88,16 +88,16 @@ pub fn cover(program: &Program, options: &CheckOptions) -> Result<Coverage, Erro
     report.findings.retain(|finding| options.checks.contains(finding.kind));
     report.assumptions.push("the code is built with -ffp-contract=off, and a run ends at a failed assertion".into());
 
-    let last_moment = clock::with_grace(effort.deadline, GRACE).max(clock::now() + LEAST_TIME);
+    let last_moment = clock::with_grace(effort.deadline, GRACE).max(clock::now() + GRACE);
     let runner = Runner { probed: &probed, checks, environment, effort, last_moment };
     let trials = runner.trials(&of_sides);
     let mut chosen: Vec<_> = choose(&probed, &trials, &runner).into_iter().map(|it| (Purpose::Branches, it)).collect();
     let pool: Vec<_> = chosen.iter().map(|(_, trial)| trial).chain(&trials).collect();
-    let comparisons = probed.decisions.iter().enumerate().filter(|(_, decision)| decision.compares_floats);
+    let comparisons = probed.decisions.par_iter().enumerate().filter(|(_, decision)| decision.compares_floats);
     let pairs = comparisons.filter_map(|(index, it)| {
         Some(boundary::find(&runner, &pool, index)?.map(|run| (Purpose::Boundary(it.span), run)))
     });
-    let boundaries: Vec<_> = pairs.flatten().collect();
+    let boundaries: Vec<_> = pairs.flatten_iter().collect();
     chosen.extend(boundaries);
     chosen
         .extend(report.findings.iter().filter_map(|it| Some((Purpose::Fault(it.kind, it.span), runner.showing(it)?))));

@@ -8,7 +8,7 @@ use fprec_model::interpreter::{self, Limit, Run, Settings, Stop};
 use fprec_model::program::{Probed, Side};
 use fprec_numerics::Environment;
 
-use crate::{Effort, Finding, Kind, Kinds};
+use crate::{Effort, Finding, Kind, Kinds, clock};
 
 /// A run may never end, so it gets more instructions only until it has shown what it is for.
 const FIRST_INSTRUCTIONS: u64 = 4_000;
@@ -66,7 +66,7 @@ impl Runner<'_> {
     /// The finding's witness, run to the end of the call of the entry in which it does what the finding says.
     pub fn showing(&self, finding: &Finding) -> Option<Trial> {
         let (witness, mut limit) = (&finding.evidence.as_ref()?.witness, FIRST_INSTRUCTIONS);
-        loop {
+        while !clock::is_past(self.last_moment) {
             let run = self.run(witness, u64::MAX, limit);
             if let Some(fault) =
                 run.faults.iter().find(|fault| (fault.kind, fault.site.span) == (finding.kind, finding.span))
@@ -79,6 +79,7 @@ impl Runner<'_> {
             limit = Some(limit * 4)
                 .filter(|&next| next <= MOST_INSTRUCTIONS && run.stop == Stop::Limit(Limit::Instructions))?;
         }
+        None
     }
 
     /// A run on other inputs, of about the same length.
