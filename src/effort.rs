@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 pub use fprec_backends::smt::Solver;
 
-use crate::Error;
-use crate::clock;
+use crate::{Error, clock};
 
 #[derive(Clone, Debug)]
 pub struct Effort {

@@ -109,6 +109,9 @@ pub struct Stats {
 
 impl Finding {
     pub fn new(program: &Program, property: &Property, status: Status, message: String, engine: &'static str) -> Self {
+        if status == Status::Violated {
+            crate::found::note(property.kind);
+        }
         Self {
             kind: property.kind,
             status,

@@ -65,6 +65,7 @@ pub mod cover;
 mod effort;
 mod finding;
 mod fit;
+mod found;
 mod given;
 mod input;
 mod machine;
@@ -89,6 +90,7 @@ pub use bound::{Attempt, Blame, BoundOptions, BoundReport, Bracket, LoopInvarian
 pub use check::{CheckOptions, check, ieee_model};
 pub use effort::{Effort, Solver, SolverChoice};
 pub use finding::{Evidence, Finding, Gap, InModel, Invariant, Report, Stats, Status, TraceRow};
+pub use found::has_found_fault;
 pub use fprec_frontend::{Against, Build, Compilation, Entry, Steps, Target, UnmodelledFlag};
 pub use fprec_model::clock;
 pub use fprec_model::envelope::Level;

@@ -119,7 +119,7 @@ impl Driver<'_> {
             }
         }
         let goals = survivors(&self.space.unrolling).into_iter().map(|goal| ((0, 0), goal)).collect();
-        let mut task = self.task(Purpose::AnyRun, 0, goals);
+        let Some(mut task) = self.task(Purpose::AnyRun, 0, goals) else { return Ok(false) };
         let mut slice = FIRST_SLICE;
         while self.effort.has_time() && task.has_engines() {
             match task.turn(&self.space, slice, self.effort.deadline).0 {

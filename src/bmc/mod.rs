@@ -12,7 +12,6 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::clock;
 use fprec_backends::Point;
 use fprec_backends::envelope::External;
 use fprec_invariants::envelope::Analysis;
@@ -24,7 +23,7 @@ use rayon::prelude::*;
 use self::task::{Outcome, Purpose, Task, Workspace};
 pub(crate) use self::unwound::is_confirmed;
 use crate::model::{Concern, is_possible};
-use crate::{Effort, Error, Model, Report, Solver, SolverChoice, Stats, Steps};
+use crate::{Effort, Error, Model, Report, Solver, SolverChoice, Stats, Steps, clock, found};
 
 #[derive(Clone, Debug)]
 pub struct BmcReport {
@@ -261,10 +260,11 @@ impl Driver<'_> {
         // Each task costs as much as all that its value depends on. So a few are tried at a time, the latest values first,
         // and a witness spares the rest.
         for (purpose, goals) in open.into_iter().rev() {
-            match (self.effort.has_time() && self.work < self.stop_at, purpose) {
-                (true, _) => tasks.push(self.task(purpose, depth, goals)),
-                (false, Purpose::Refute(concern)) => self.give_up(concern, depth, self.why_stopped().into()),
-                (false, _) => {}
+            let task = if self.work < self.stop_at { self.task(purpose, depth, goals) } else { None };
+            match (task, purpose) {
+                (Some(task), _) => tasks.push(task),
+                (None, Purpose::Refute(concern)) => self.give_up(concern, depth, self.why_stopped().into()),
+                (None, _) => {}
             }
             if tasks.len() == TASKS_AT_ONCE {
                 self.take_turns(std::mem::take(&mut tasks), FIRST_SLICE);
@@ -273,7 +273,12 @@ impl Driver<'_> {
         self.take_turns(tasks, FIRST_SLICE);
     }
 
-    fn task(&mut self, purpose: Purpose, depth: usize, goals: Vec<((usize, usize), Goal)>) -> Task {
+    /// `None` if the deadline comes first.
+    fn task(&mut self, purpose: Purpose, depth: usize, goals: Vec<((usize, usize), Goal)>) -> Option<Task> {
+        let Workspace { unrolling, analysis, lowering, .. } = &mut self.space;
+        let mut roots = goals.iter().flat_map(|(_, goal)| [goal.guard, goal.subject()]);
+        let lower = |root| lowering.lower_while(&unrolling.graph, analysis, root, || self.effort.has_time());
+        (self.effort.has_time() && self.stats.timed("lowering", || roots.all(lower))).then_some(())?;
         let is_named = matches!(self.effort.solver, SolverChoice::External(_));
         let is_about_faults = matches!(purpose, Purpose::Refute(_));
         let built_in = |engine: &str| {
@@ -285,7 +290,7 @@ impl Driver<'_> {
             .timed("lowering", || Task::new(purpose, depth, goals, &mut self.space, self.effort.seed, built_in));
         task.wants_external = self.external.is_some();
         self.work += 10 * task.query.size() as i64;
-        task
+        Some(task)
     }
 
     /// Gives each task a turn. Of a concern's tasks, the shallowest gets the most.
@@ -336,7 +341,8 @@ impl Driver<'_> {
                 self.progress.entry(concern).or_default().prover = Some(engine)
             }
             (Outcome::Found(point, engine), Purpose::Refute(concern)) => {
-                if let Concern::Property(_) = concern {
+                if let Concern::Property(id) = concern {
+                    found::note(self.model.system.properties[id].kind);
                     let patience = if self.effort.is_brief { BRIEF_PATIENCE } else { PATIENCE };
                     self.work += WORK_TO_EXPLAIN * task.query.size() as i64;
                     self.stop_at = self.stop_at.min(self.work.saturating_add(patience));

@@ -3,15 +3,14 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use crate::clock;
 use fprec_backends::envelope::{External, Linear, Query, Question, Search, Split};
 use fprec_backends::{Answer, Budget, Engine, Point};
 use fprec_invariants::envelope::Analysis;
 use fprec_model::envelope::{Goal, Lowering};
 use fprec_model::system::Unrolling;
 
-use crate::Stats;
 use crate::model::Concern;
+use crate::{Stats, clock};
 
 /// The model as far as it is unrolled.
 pub(super) struct Workspace {

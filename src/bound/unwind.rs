@@ -44,7 +44,7 @@ impl Unwound {
         mode: Rounding,
         effort: &Effort,
     ) -> Result<Self, Error> {
-        let (deepening, deadline) = (effort.share(0.2), effort.share(0.8).deadline);
+        let (deepening, deadline) = (effort.share(0.2), effort.share(0.6).deadline);
         let mut depth = effort.unwind.unwrap_or(FIRST_DEPTH);
         loop {
             let settings = Options { unwind: Some(depth), ..settings(options, checks, mode, deadline) };

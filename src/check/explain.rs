@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use crate::clock;
 use fprec_backends::machine::search::tidy;
 use fprec_model::interpreter::{self, Event, Execution, Fault, Inputs, Limit, Run, Settings, Stop};
 use fprec_model::program::{Input, Role};
@@ -12,7 +11,7 @@ use fprec_model::{Value, Witness};
 
 use super::CheckOptions;
 use super::replay::Violation;
-use crate::{Evidence, Program, TraceRow, plausible};
+use crate::{Evidence, Program, TraceRow, clock, plausible};
 
 /// What is kept of a long trace.
 const FIRST_ROWS: usize = 32;

@@ -1,15 +1,15 @@
 //! Shares the work among the ways of deciding checks. Shares are counted in work, so they do not depend on the clock.
 
-use crate::clock;
 use fprec_backends::machine::search::Runs;
 use fprec_model::program::StuckTest;
+use fprec_model::system::Property;
 
 use super::induction::Induction;
 use super::stage::{FIRST_TURN, Stage, Target};
 use super::{CheckOptions, Checker, WORK_FOR_EACH_NODE};
 use crate::bound::driving_inputs;
 use crate::schedule::Outcome;
-use crate::{Error, Kind};
+use crate::{Error, Kind, clock};
 
 /// Once a check is violated, the others get as much work again as has been done, and at least this.
 const LEAST_FURTHER_WORK: i64 = 3_000_000;
@@ -166,7 +166,8 @@ impl Checker<'_> {
         let is_late = self.stages.last().is_some_and(|it| 6 * it.time_to_make >= clock::left(effort.deadline));
         progress.next_unwind.take_if(|_| is_late);
         if let Some(unwind) = progress.next_unwind.filter(|_| may_go_deeper && is_due) {
-            let stage = Stage::new(self.program, self.options, unwind, &mut self.stats)?;
+            let is_violated = |property: &Property| self.judge.violation(property).is_some();
+            let stage = Stage::new(self.program, self.options, unwind, is_violated, &mut self.stats)?;
             let (size, growth) = (stage.size(), if unwind < 16 { 2 } else { 4 });
             self.stages.push(stage);
             // A brief effort has to count what the ranges of a stage may cost as well.

@@ -2,16 +2,14 @@
 
 use fprec_backends::Budget;
 use fprec_backends::machine::search::Runs;
-
 use fprec_model::interpreter::{self, Fault, Limit, Run, Settings, Site, Stop};
-
 use fprec_model::system::Property;
 use fprec_model::{Value, Witness};
 use rustc_hash::FxHashMap;
 
 use super::CheckOptions;
 use crate::machine::ROUNDING;
-use crate::{Kind, Program, Rounding};
+use crate::{Kind, Program, Rounding, found};
 
 /// How many instructions a witness gets at first, and at most. A run may never end.
 const FIRST_INSTRUCTIONS: u64 = 100_000;
@@ -146,6 +144,7 @@ impl<'a> Judge<'a> {
             let place = (fault.kind, fault.site.clone());
             let witness = (!self.places.contains_key(&place)).then(&witness);
             if let Some(witness) = witness.filter(|witness| self.is_free_of_errno(fault, witness)) {
+                found::note(fault.kind);
                 self.places.insert(place, self.violations.len());
                 self.violations.push(Violation { fault: fault.clone(), witness, engine });
             }

@@ -20,7 +20,7 @@ pub fn ieee_model(program: &Program, options: &CheckOptions, ask_proved: bool) -
     options.effort.engine = ask_proved.then(|| "smt".into());
     let unwind = options.effort.unwind.unwrap_or(UNWIND);
     let program = &*options.machine.prepare(program, options.checks, StuckTest::Repeats);
-    let stage = Stage::new(program, &options, unwind, &mut Stats::default())?;
+    let stage = Stage::new(program, &options, unwind, |_| false, &mut Stats::default())?;
     let (graph, system) = (&stage.unrolling.graph, &stage.system);
     let goals =
         stage.targets.iter().zip(&stage.schedule.races).map(|(&(target, span), race)| (target, span, race.goal));

@@ -7,7 +7,7 @@ use fprec_backends::{Budget, Point};
 use fprec_invariants::machine::{Chains, Facts, Guarded, Lemmas};
 use fprec_model::graph::{Graph, NodeId};
 use fprec_model::program::Input;
-use fprec_model::system::{Action, Event, NameId, PropertyId, System, Unrolling};
+use fprec_model::system::{Action, Event, NameId, Property, PropertyId, System, Unrolling};
 use fprec_model::{Span, Table, Witness};
 
 use super::CheckOptions;
@@ -62,7 +62,14 @@ pub struct Stage {
 type Ways = BTreeMap<Target, (Span, Vec<(NodeId, NodeId)>)>;
 
 impl Stage {
-    pub fn new(program: &Program, options: &CheckOptions, unwind: u32, stats: &mut Stats) -> Result<Self, Error> {
+    /// Nothing is asked about a property that `is_violated` already.
+    pub fn new(
+        program: &Program,
+        options: &CheckOptions,
+        unwind: u32,
+        is_violated: impl Fn(&Property) -> bool,
+        stats: &mut Stats,
+    ) -> Result<Self, Error> {
         let (start, CheckOptions { machine, effort, .. }) = (Instant::now(), options);
         let system = stats.timed("unwind", || options.system(program, Some(unwind)))?;
         let mut unrolling = Unrolling::new(&system);
@@ -72,7 +79,8 @@ impl Stage {
         let (libm_ulps, mut cutoffs) = (machine.libm_ulps, BTreeSet::new());
         let (targets, schedule) = stats.timed("invariants", || {
             let entry = program.functions[program.entry].span;
-            let (ways, chains) = possible_ways(&unrolling, libm_ulps, entry, effort, &mut cutoffs);
+            let settled: Table<PropertyId, _> = system.properties.values().map(is_violated).collect();
+            let (ways, chains) = possible_ways(&unrolling, &settled, libm_ulps, entry, effort, &mut cutoffs);
             let graph = &mut unrolling.graph;
             let lemmas = (graph.nodes().len() <= MOST_NODES_FOR_LEMMAS).then(|| Lemmas::new(graph));
             let goals = ways.into_iter().map(|(target, (span, ways))| {
@@ -189,6 +197,7 @@ impl Sieve {
 /// Leaves out each way that the ranges under its guard rule out.
 fn possible_ways(
     unrolling: &Unrolling,
+    settled: &Table<PropertyId, bool>,
     libm_ulps: Option<f64>,
     entry: Span,
     effort: &Effort,
@@ -200,7 +209,7 @@ fn possible_ways(
         ends.extend(block.edges.iter().map(|edge| (edge.guard, Graph::TRUE)));
         for event in &block.events {
             let Some((target, condition)) = Target::of(event) else { continue };
-            if sieve.passes(target, event.guard, condition) {
+            if !matches!(target, Target::Property(id) if settled[id]) && sieve.passes(target, event.guard, condition) {
                 ways.entry(target).or_insert((event.span, Vec::new())).1.push((event.guard, condition));
                 if let Target::Cutoff(reason) = target {
                     ends.push((event.guard, condition));

@@ -39,6 +39,6 @@ impl BmcArgs {
         };
         let render = if format == Format::Json { report::bmc::json } else { report::bmc::text };
         destination.write(&render(&result, self.effort.stats))?;
-        Ok(result.report.verdict())
+        super::supervisor::finish(result.report.verdict())
     }
 }

@@ -58,7 +58,7 @@ impl BoundArgs {
             Format::Html => report::bound::html(&reports),
             _ => report::bound::text(&reports, self.effort.stats),
         })?;
-        Ok(report::bound::verdict(&reports))
+        super::supervisor::finish(report::bound::verdict(&reports))
     }
 }
 

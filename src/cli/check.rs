@@ -126,7 +126,7 @@ impl CheckArgs {
             reproducers.files.iter().try_for_each(|(name, text)| directory.write(name, text, surveyor.sources()))?;
             reproducers.warnings.iter().for_each(|warning| warn(&format!("warning: {warning}")));
         }
-        Ok(survey.verdict())
+        super::supervisor::finish(survey.verdict())
     }
 }
 

@@ -59,8 +59,7 @@ enum Encoding {
 impl ModelArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
         let (effort, input) = (self.effort.start()?, self.code.input()?);
-        // A part of a model is of no use.
-        supervisor::set_patience(std::time::Duration::ZERO);
+        supervisor::want_all_or_nothing();
         let (machine, checks) = (self.machine.machine(&input), self.envelope.properties.checks);
         let options = self.envelope.options(machine, input.build.target);
         let by_extension = || Extension::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
@@ -87,6 +86,6 @@ impl ModelArgs {
             supervisor::give_up_now("time ran out before the model was finished");
         }
         destination.write(&text?)?;
-        Ok(Verdict::Safe)
+        supervisor::finish(Verdict::Safe)
     }
 }

@@ -83,6 +83,6 @@ impl RunArgs {
         } else {
             report::run::text(&trace)
         })?;
-        Ok(trace.verdict())
+        super::supervisor::finish(trace.verdict())
     }
 }

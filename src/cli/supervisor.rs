@@ -1,7 +1,7 @@
 //! Holds a command to its time and its memory, and hears Ctrl-C.
 //!
 //! Analyses watch the clock themselves, so it is enough to interrupt them. Reading the code cannot be stopped: if it takes
-//! too long, the process ends with a report that nothing is known.
+//! too long, the process ends with a report that nothing is known. So it does if an analysis is slow to stop.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -9,16 +9,22 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use clap::ArgMatches;
-use fprec::{Error, Verdict, address_space, clock, stack_bytes};
+use fprec::{Error, Verdict, address_space, clock, has_found_fault, stack_bytes};
 
 use super::output::{Destination, Format, warn};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
-/// An analysis that is still going this long after it was told to stop is given up on.
+/// How long an analysis gets to stop after Ctrl-C or at the memory budget, and past the timeout if it has found a fault.
 const PATIENCE: Duration = Duration::from_millis(1500);
+/// A run may outlast its timeout by a tenth and 50 ms, of which this is left after starting, looking and exiting.
+const SLACK: Duration = Duration::from_millis(30);
+/// Stopping, concluding and writing a report all take time in proportion to the model, as does handing its memory back.
+const WINDING_UP_FOR_EACH_MB: Duration = Duration::from_micros(1200);
+const EXITING_FOR_EACH_MB: Duration = Duration::from_micros(150);
 /// Of the budget. Memory still grows while the analyses stop and the report is made.
 const USABLE_MEMORY: f64 = 0.8;
 const INTERRUPTED_TWICE: i32 = 130;
+const OUT_OF_TIME: &str = "time ran out";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
@@ -29,19 +35,43 @@ pub enum Phase {
 
 struct State {
     phase: Phase,
-    deadline: Option<Instant>,
+    timeout: Option<Timeout>,
     megabytes: Option<u64>,
-    patience: Duration,
+    /// Whether an analysis that is cut short has anything to report.
+    has_partial_results: bool,
     /// Where a JSON report goes, if one is wanted.
     json: Option<Destination>,
     allows_unknown: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Timeout {
+    deadline: Instant,
+    length: Duration,
+}
+
+impl Timeout {
+    fn tolerance(self) -> Duration {
+        self.length / 10 + SLACK
+    }
+
+    /// When an analysis of this size has to stop for its report to be in time. It keeps at least half of the timeout.
+    fn time_to_stop(self, megabytes: u32) -> Instant {
+        let early = (WINDING_UP_FOR_EACH_MB * megabytes).saturating_sub(self.tolerance() / 2);
+        self.deadline - early.min(self.length / 2)
+    }
+
+    fn time_to_give_up(self, megabytes: u32) -> Instant {
+        let late = self.tolerance().saturating_sub(EXITING_FOR_EACH_MB * megabytes);
+        self.deadline + late + if has_found_fault() { PATIENCE } else { Duration::ZERO }
+    }
+}
+
 static STATE: Mutex<State> = Mutex::new(State {
     phase: Phase::Reading,
-    deadline: None,
+    timeout: None,
     megabytes: None,
-    patience: PATIENCE,
+    has_partial_results: true,
     json: None,
     allows_unknown: false,
 });
@@ -56,11 +86,17 @@ pub fn enter(phase: Phase) {
 }
 
 pub fn set_deadline(deadline: Option<Instant>) {
-    state().deadline = deadline;
+    state().timeout = deadline.map(|deadline| Timeout { deadline, length: clock::left(deadline) });
 }
 
-pub fn set_patience(patience: Duration) {
-    state().patience = patience;
+/// For a command whose result is of no use in part.
+pub fn want_all_or_nothing() {
+    state().has_partial_results = false;
+}
+
+/// Ends the process once all is written. Freeing a large model piece by piece would take long.
+pub fn finish(verdict: Verdict) -> ! {
+    std::process::exit(super::exit_code(Ok((verdict, state().allows_unknown))).into())
 }
 
 pub fn give_up_now(reason: &str) -> ! {
@@ -94,11 +130,7 @@ pub fn configure(matches: &ArgMatches, allows_unknown: bool) {
 pub fn supervise(command: fn() -> Result<Verdict, Error>) -> Result<(Verdict, bool), Error> {
     let failed = |error: &dyn std::fmt::Display| Error::new(format!("cannot start a thread: {error}"));
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    if let Some(bytes) = address_space() {
-        // glibc would reserve 64 MB for each thread. Its arenas get a quarter of the address space.
-        // SAFETY: the call takes two integers, and no other thread has started.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, (bytes >> 28).clamp(1, 1024) as i32) };
-    }
+    tune_allocator();
     let (sender, result) = mpsc::channel();
     let worker = std::thread::Builder::new().stack_size(stack_bytes()).spawn(move || sender.send(command()).is_ok());
     let worker = worker.map_err(|error| failed(&error))?;
@@ -114,14 +146,32 @@ pub fn supervise(command: fn() -> Result<Verdict, Error>) -> Result<(Verdict, bo
         }
         // The lock is held to the end, so the command cannot start its own report meanwhile.
         let state = state();
-        stopping = stopping.or_else(|| Some((reason_to_stop(&state)?, Instant::now())));
-        match (&stopping, state.phase) {
-            (Some((reason, _)), Phase::Reading) => give_up(&state, &format!("{reason} while the code was being read")),
-            (Some((reason, since)), Phase::Analysing) if since.elapsed() >= state.patience => give_up(&state, reason),
+        let memory = memory_stats::memory_stats().map_or((0, 0), |it| (it.physical_mem >> 20, it.virtual_mem >> 20));
+        stopping = stopping.or_else(|| Some((reason_to_stop(&state, memory)?, Instant::now())));
+        let Some((reason, since)) = stopping else { continue };
+        let is_late = match state.timeout {
+            Some(timeout) if Instant::now() >= timeout.time_to_give_up(memory.0 as u32) => true,
+            _ => reason != OUT_OF_TIME && since.elapsed() >= PATIENCE,
+        };
+        match state.phase {
+            Phase::Reading => give_up(&state, &format!("{reason} while the code was being read")),
+            Phase::Analysing if is_late || !state.has_partial_results => give_up(&state, reason),
             _ => {}
         }
     };
     Ok((verdict, state().allows_unknown))
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn tune_allocator() {
+    let (setting, value) = match address_space() {
+        // glibc would reserve 64 MB for each thread. Its arenas get a quarter of the address space.
+        Some(bytes) => (libc::M_ARENA_MAX, (bytes >> 28).clamp(1, 1024) as i32),
+        // It would grow a thread's heap a few pages at a time, with a system call for each.
+        None => (libc::M_TOP_PAD, 16 << 20),
+    };
+    // SAFETY: the call takes two integers, and no other thread has started.
+    unsafe { libc::mallopt(setting, value) };
 }
 
 fn on_signal() {
@@ -132,21 +182,27 @@ fn on_signal() {
     clock::interrupt();
 }
 
-fn reason_to_stop(state: &State) -> Option<String> {
-    let (used, mapped) = memory_stats::memory_stats().map_or((0, 0), |it| (it.physical_mem, it.virtual_mem));
+/// Memory is in megabytes.
+fn reason_to_stop(state: &State, (used, mapped): (usize, usize)) -> Option<&'static str> {
     let budgets = [(used, state.megabytes, "--memory"), (mapped, address_space().map(|it| it >> 20), "ulimit -v")];
-    let is_near = |(bytes, budget, name): (usize, Option<u64>, _)| {
-        Some((budget.filter(|&budget| (bytes >> 20) as f64 > USABLE_MEMORY * budget as f64)?, name))
+    let is_near = |(megabytes, budget, name): (usize, Option<u64>, _)| {
+        Some((budget.filter(|&budget| megabytes as f64 > USABLE_MEMORY * budget as f64)?, name))
     };
     if let Some((budget, name)) = budgets.into_iter().find_map(is_near) {
         warn(&format!(
             "warning: near the memory budget of {budget} MB ({name}): what is still open counts as out of time"
         ));
         clock::interrupt();
-        return Some("memory ran out".into());
+        return Some("memory ran out");
+    } else if clock::is_interrupted() {
+        return Some("it was interrupted");
     }
-    let is_late = state.deadline.is_some_and(clock::is_past);
-    clock::is_interrupted().then_some("it was interrupted").or(is_late.then_some("time ran out")).map(String::from)
+    let timeout = state.timeout?;
+    if clock::is_past(timeout.deadline) {
+        return Some(OUT_OF_TIME);
+    }
+    let may_stop_early = state.phase == Phase::Analysing && state.has_partial_results;
+    (may_stop_early && clock::is_past(timeout.time_to_stop(used as u32))).then(clock::interrupt).map(|()| OUT_OF_TIME)
 }
 
 fn give_up(state: &State, reason: &str) -> ! {

@@ -68,7 +68,7 @@ impl SweepArgs {
             Format::Html => report::sweep::html(&sweep, &command_line()),
             _ => report::sweep::text(&sweep, self.effort.stats),
         })?;
-        Ok(sweep.verdict())
+        super::supervisor::finish(sweep.verdict())
     }
 }
 

@@ -50,7 +50,7 @@ impl TestsArgs {
         }
         let render = if self.format == Format::Json { report::cover::json } else { report::cover::text };
         destination.write(&render(&coverage, self.effort.stats))?;
-        Ok(coverage.verdict())
+        super::supervisor::finish(coverage.verdict())
     }
 }
 

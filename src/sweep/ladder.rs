@@ -5,10 +5,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::clock;
 use fprec_numerics::Rational;
 
-use crate::{BmcReport, Effort, Error, Finding, Model, ModelOptions, Status, Steps, Verdict};
+use crate::{BmcReport, Effort, Error, Finding, Model, ModelOptions, Status, Steps, Verdict, clock};
 
 pub(super) struct Ladder<'m> {
     model: &'m Model<'m>,

@@ -4,8 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::ladder::Ladder;
-use crate::clock;
-use crate::{Effort, Error, Progress};
+use crate::{Effort, Error, Progress, clock};
 
 /// A ladder's first solve gets this fraction of its fair share of the time.
 const FIRST_SLICES: usize = 12;

@@ -26,7 +26,7 @@ pub fn full_scales(
     go_on: impl Fn() -> bool,
 ) -> Table<PropertyId, f64> {
     let mut scales = Table::from(vec![0.0; system.properties.len()]);
-    if !system.properties.ids().any(&wanted) {
+    if !system.properties.ids().any(&wanted) || !go_on() {
         return scales;
     }
     let unrolling = first_steps(system);

@@ -126,6 +126,12 @@ impl Lowering {
     }
 
     pub fn monitor(&mut self, graph: &Graph, facts: &dyn Facts, node: NodeId) -> Monitor {
+        self.lower_while(graph, facts, node, || true);
+        self.of(node)
+    }
+
+    /// Lowers `node` and all that it needs. False if `go_on` stopped it first.
+    pub fn lower_while(&mut self, graph: &Graph, facts: &dyn Facts, node: NodeId, go_on: impl Fn() -> bool) -> bool {
         self.monitors.resize(graph.nodes().len(), None);
         let mut pending = vec![node];
         while let Some(&node) = pending.last() {
@@ -137,11 +143,14 @@ impl Lowering {
                 if pending.len() > waiting {
                     continue;
                 }
+                if !go_on() {
+                    return false;
+                }
                 self.monitors[node.index()] = Some(self.lower(site));
             }
             pending.pop();
         }
-        self.of(node)
+        true
     }
 
     /// Gives the source's names to the monitors of the values that `events` observe.
