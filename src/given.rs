@@ -9,11 +9,6 @@ use fprec_numerics::{Float, Format, rational};
 
 use crate::{Error, Program, names};
 
-/// The name of the input that a read of uninitialised memory draws.
-const UNINITIALISED: &str = "uninitialised";
-/// Likewise for a read at a fixed address.
-const DEVICE: &str = "device";
-
 /// An input that a run read.
 #[derive(Clone, Debug)]
 pub struct Read {
@@ -42,12 +37,12 @@ impl<'a> Given<'a> {
             program.functions.values().flat_map(|function| function.inputs.values()).map(|input| input.name.as_str())
         };
         for (pattern, _) in texts {
-            if ![UNINITIALISED, DEVICE].contains(&pattern.as_str())
+            if ![Input::UNINITIALISED, Input::DEVICE].contains(&pattern.as_str())
                 && !inputs().any(|name| names::matches(pattern, name))
             {
                 return Err(Error::new(format!(
                     "no input is named `{pattern}`; {}",
-                    names::choices(inputs().filter(|name| *name != UNINITIALISED))
+                    names::choices(inputs().filter(|name| *name != Input::UNINITIALISED))
                 )));
             }
         }

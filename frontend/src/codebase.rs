@@ -178,8 +178,8 @@ impl Codebase {
         let sources = Arc::new(sources);
         let mut linked =
             Self { units, files, unread, sources, target, externals, references, writers, contracts, models };
-        let (mut references, mut writers, mut contracts) =
-            (linked.references.clone(), linked.writers.clone(), linked.contracts.clone());
+        let [mut references, mut writers]: [FxHashMap<Key, Vec<Key>>; 2] = Default::default();
+        let mut contracts = FxHashMap::<Key, Vec<(usize, usize)>>::default();
         for unit in &linked.units {
             let key = |id| linked.resolve(unit.declaration(id)).key();
             for &(owner, named) in &unit.usage.references {
@@ -191,10 +191,8 @@ impl Codebase {
             for (position, (function, contract)) in unit.contracts.iter().enumerate() {
                 // A header gives the same contract to every unit that includes it.
                 let known = contracts.entry(key(*function)).or_default();
-                if known
-                    .iter()
-                    .all(|&(unit, position)| linked.units[unit].contracts[position].1.span() != contract.span())
-                {
+                let span_of = |&(unit, position): &(usize, usize)| linked.units[unit].contracts[position].1.span();
+                if known.iter().all(|other| span_of(other) != contract.span()) {
                     known.push((unit.index, position));
                 }
             }
@@ -308,6 +306,7 @@ impl Codebase {
 
 const STRONG: u8 = 3;
 
+/// Among declarations of one name, the strongest is the one that is linked.
 fn strength(declaration: Declaration) -> u8 {
     let node = declaration.node();
     match node.state {

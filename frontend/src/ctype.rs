@@ -74,6 +74,10 @@ impl<'a> CType<'a> {
         self.kind() == TypeKind::Bool
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self.scalar(), Some(Type::Float(_)))
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self.scalar(), Some(Type::Int(_) | Type::Float(_)))
     }

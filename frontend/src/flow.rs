@@ -49,7 +49,7 @@ pub fn prune(function: &mut Function) {
         reachable.values().map(|&kept| BlockId(if kept { count.next().unwrap_or(0) } else { 0 })).collect();
     let blocks = function.blocks.values_mut().zip(reachable.values()).filter(|(_, kept)| **kept);
     let blocks = blocks.map(|(block, _)| {
-        targets(&mut block.terminator).for_each(|target| *target = renamed[*target]);
+        block.terminator.successors_mut().for_each(|target| *target = renamed[*target]);
         let statements = std::mem::take(&mut block.statements);
         BasicBlock { statements, ..block.clone() }
     });
@@ -91,7 +91,7 @@ fn add_head(code: &mut Builder, entries: &[BlockId], before: &Table<BlockId, Vec
         code.span = code.function.blocks[entry].span;
         let (detour, next) = (code.block(), code.block());
         for &from in &before[entry] {
-            let jumps = targets(&mut code.function.blocks[from].terminator);
+            let jumps = code.function.blocks[from].terminator.successors_mut();
             jumps.filter(|target| **target == entry).for_each(|target| *target = detour);
         }
         code.current = detour;
@@ -151,13 +151,4 @@ fn predecessors(function: &Function) -> Table<BlockId, Vec<BlockId>> {
         block.terminator.successors().for_each(|next| before[next].push(id));
     }
     before
-}
-
-fn targets(terminator: &mut Terminator) -> impl Iterator<Item = &mut BlockId> {
-    let targets = match terminator {
-        Terminator::Jump(to) | Terminator::Step(to) => [Some(to), None],
-        Terminator::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
-        Terminator::Return(_) | Terminator::Halt | Terminator::Unmodelled(_) => [None, None],
-    };
-    targets.into_iter().flatten()
 }

@@ -109,7 +109,7 @@ pub fn has_volatile(ty: CType) -> bool {
 }
 
 fn has_float(ty: CType) -> bool {
-    matches!(ty.scalar(), Some(fprec_model::Type::Float(_)))
+    ty.is_float()
         || ty.array().is_some_and(|(element, _)| has_float(element))
         || ty.fields().any(|field| has_float(field.ty))
 }

@@ -55,7 +55,8 @@ impl Codebase {
     }
 }
 
-fn reach(edges: &Edges, starts: impl IntoIterator<Item = Key>, reached: &mut FxHashSet<Key>) {
+/// Adds all that the starts lead to. It does not go on from what was reached before.
+pub fn reach(edges: &Edges, starts: impl IntoIterator<Item = Key>, reached: &mut FxHashSet<Key>) {
     let mut open = Vec::from_iter(starts);
     while let Some(key) = open.pop() {
         if reached.insert(key) {

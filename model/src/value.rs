@@ -85,7 +85,7 @@ impl Value {
         }
     }
 
-    /// The number that it stands for.
+    /// The number that it stands for. A Boolean counts as 0 or 1.
     pub fn real(self) -> Real {
         self.float().map_or_else(|| self.position().into(), Real::from)
     }

@@ -138,11 +138,7 @@ impl<'a> Planner<'a, '_> {
         let hidden = Signature::of(function).returns.is_record().then_some(Known::Nothing);
         let arguments = objects.iter().zip(counts).map(known).zip(function.parameters());
         let arguments =
-            arguments.map(
-                |(known, parameter)| {
-                    if matches!(parameter.ty().scalar(), Some(Type::Float(_))) { Known::Nothing } else { known }
-                },
-            );
+            arguments.map(|(known, parameter)| if parameter.ty().is_float() { Known::Nothing } else { known });
         let id = self.linker.request(Job::Body(function));
         self.footprints.visit(&self.linker.functions, id, hidden.into_iter().chain(arguments).collect(), 0);
     }

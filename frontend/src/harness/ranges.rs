@@ -175,13 +175,7 @@ pub fn narrow(interval: Interval, ty: Type, limit: &Limit) -> Option<Interval> {
 }
 
 pub fn intersect(first: Interval, second: Interval) -> Option<Interval> {
-    let is_below = |left, right| match (left, right) {
-        (Value::Int(left), Value::Int(right)) => left < right,
-        (Value::Float(left), Value::Float(right)) => {
-            left.compare(right, Environment::default()) == Some(Ordering::Less)
-        }
-        _ => false,
-    };
+    let is_below = |left: Value, right| left.compare(right, Environment::default()) == Some(Ordering::Less);
     let low = if is_below(first.0, second.0) { second.0 } else { first.0 };
     let high = if is_below(second.1, first.1) { second.1 } else { first.1 };
     (!is_below(high, low)).then_some((low, high))

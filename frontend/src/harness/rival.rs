@@ -15,7 +15,8 @@ use crate::lower::{Argument, Lowering};
 use crate::parts::Part;
 use crate::{Against, Result, constant};
 
-const MOST_RETURNED: u64 = 4096;
+/// The scalars of a returned struct.
+const MOST_COMPARED: u64 = 4096;
 
 pub struct Rival<'a> {
     pub function: Declaration<'a>,
@@ -28,10 +29,10 @@ impl<'a> Rival<'a> {
     pub fn new(linker: &Linker<'a>, entry: Declaration<'a>, against: &'a Against) -> Result<Self> {
         let function = linker.codebase.function(Some(&against.function))?;
         let [own, theirs] = [entry, function].map(Signature::of);
-        let is_float = |ty: CType| matches!(ty.scalar(), Some(Type::Float(_)));
+
         let fits = |(&a, &b): (&CType, &CType)| match (a.pointee(), b.pointee()) {
             (Some(a), Some(b)) => is_same(a, b),
-            _ => is_float(a) && is_float(b) || is_same(a, b),
+            _ => a.is_float() && b.is_float() || is_same(a, b),
         };
         let has_pointer = |ty: CType| {
             let mut parts = Vec::new();
@@ -44,7 +45,7 @@ impl<'a> Rival<'a> {
             "takes other parameters than"
         } else if !fits((&own.returns, &theirs.returns)) {
             "returns another type than"
-        } else if crate::parts::scalar_count(own.returns) > MOST_RETURNED || has_pointer(own.returns) {
+        } else if crate::parts::scalar_count(own.returns) > MOST_COMPARED || has_pointer(own.returns) {
             "returns a pointer or a very large struct, which cannot be compared with that of"
         } else {
             return Ok(Self { function, closeness: against, twins: Vec::new() });
@@ -155,7 +156,7 @@ impl<'a> Lowering<'a, '_> {
         let mut values = Vec::new();
         match result {
             Some(record) if returns.is_record() => {
-                let fields = Part::whole("return", returns).numbers(MOST_RETURNED).unwrap_or_default();
+                let fields = Part::whole("return", returns).numbers(MOST_COMPARED).unwrap_or_default();
                 parts.extend(fields.into_iter().map(|part| (record, part)));
             }
             result => values.extend(result.map(|value| ("return".to_owned(), value))),

@@ -61,12 +61,10 @@ impl<'a> Writers<'a> {
     }
 }
 
-fn reach(codebase: &Codebase, mut pending: Vec<Key>, avoided: &[Key]) -> FxHashSet<Key> {
-    let mut seen = FxHashSet::default();
-    while let Some(key) = pending.pop() {
-        if !avoided.contains(&key) && seen.insert(key) {
-            pending.extend(codebase.references.get(&key).into_iter().flatten());
-        }
-    }
-    seen
+/// What the starts name, and so on, without passing through any of `avoided`.
+fn reach(codebase: &Codebase, starts: Vec<Key>, avoided: &[Key]) -> FxHashSet<Key> {
+    let mut reached = avoided.iter().copied().collect();
+    crate::roots::reach(&codebase.references, starts, &mut reached);
+    reached.retain(|key| !avoided.contains(key));
+    reached
 }

@@ -50,11 +50,8 @@ impl<'a> Lowering<'a, '_> {
                 let arguments = self.arguments(written)?;
                 self.at(expression);
                 let result = self.call_declared(function, &arguments, wanted)?;
-                let is_float = |ty| matches!(ty, Some(fprec_model::Type::Float(_)));
-                if wanted
-                    && is_float(result.map(|value| self.code.type_of(value))) != is_float(ty.scalar())
-                    && result.is_some()
-                {
+                let is_float = |value| matches!(self.code.type_of(value), Type::Float(_));
+                if wanted && result.is_some_and(|value| is_float(value) != ty.is_float()) {
                     let name = function.name();
                     return Err(self.error(format!(
                         "`{name}` does not return `{}`: its declaration is missing or wrong",
@@ -277,9 +274,8 @@ impl<'a> Lowering<'a, '_> {
 
 /// A function that only shares its name with one of the library's, such as `float random(void)`, is not that one.
 fn could_be(declared: Declaration, model: Declaration) -> bool {
-    let is_float = |ty: CType| matches!(ty.scalar(), Some(fprec_model::Type::Float(_)));
     let outline = |signature: Signature| {
-        (is_float(signature.returns), signature.parameters.into_iter().map(is_float).collect::<Vec<_>>())
+        (signature.returns.is_float(), signature.parameters.into_iter().map(CType::is_float).collect::<Vec<_>>())
     };
     declared.ty().signature().is_some_and(|signature| !signature.prototyped)
         || outline(Signature::of(declared)) == outline(Signature::of(model))

@@ -194,7 +194,7 @@ impl<'a, 'l> Lowering<'a, 'l> {
         let value = match (self.code.function.returns, value) {
             (Some(ty), Some(value)) => Some(self.code.convert(value, ty, true)),
             (Some(Type::Pointer), None) => Some(Operand::Null),
-            (Some(ty), None) => Some(self.code.input(Input { name: "uninitialised".into(), ty, range: None })),
+            (Some(ty), None) => Some(self.code.input(Input::uninitialised(ty))),
             (None, Some(from)) if self.returns.is_record() => {
                 self.write(Place::memory(self.result, self.returns), from)?;
                 None

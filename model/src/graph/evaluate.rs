@@ -55,7 +55,7 @@ impl Point<'_> {
     fn number(&self, id: NodeId) -> Real {
         let written = self.graph.literal(id).filter(|it| it.ty == Type::Real).and_then(|it| it.ideal.as_ref());
         let exact = self.reals.get(&id).cloned().or(written.map(Real::from));
-        exact.unwrap_or_else(|| self.values[id].to_real())
+        exact.unwrap_or_else(|| self.values[id].real())
     }
 
     /// The result of an operation on reals. `None` for any other, and where the reference arithmetic cannot settle it.
@@ -68,17 +68,6 @@ impl Point<'_> {
         let (value, exact) = op.on_reals(node.ty, rounding, &operands)?;
         self.reals.extend(exact.map(|exact| (id, exact)));
         Some(value)
-    }
-}
-
-impl Value {
-    /// A Boolean counts as 0 or 1.
-    pub fn to_real(self) -> Real {
-        match self {
-            Self::Bool(truth) => i128::from(truth).into(),
-            Self::Int(whole) => whole.into(),
-            Self::Float(value) => value.into(),
-        }
     }
 }
 

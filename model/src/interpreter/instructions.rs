@@ -169,7 +169,7 @@ impl<'p> Execution<'p> {
             self.fault(Kind::Memory, || "this reads uninitialised storage".into())?;
             // An uninitialised pointer is null: no other value is sure to be to no object.
             if ty != Type::Pointer {
-                let drawn = self.draw(&Input { name: "uninitialised".into(), ty, range: None }, inputs)?;
+                let drawn = self.draw(&Input::uninitialised(ty), inputs)?;
                 loaded.bits |= bits_of(drawn) & loaded.missing;
             }
             self.memory.store(address, size, loaded.bits, 0, &shadow)?;

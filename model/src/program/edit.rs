@@ -90,12 +90,8 @@ impl Editor {
     /// Leads the edges from these blocks to `old` to `new`.
     pub fn redirect(&mut self, blocks: impl IntoIterator<Item = BlockId>, old: BlockId, new: BlockId) {
         for block in blocks {
-            let targets = match &mut self.function.blocks[block].terminator {
-                Terminator::Jump(to) | Terminator::Step(to) => vec![to],
-                Terminator::Branch { then, otherwise, .. } => vec![then, otherwise],
-                _ => continue,
-            };
-            targets.into_iter().filter(|to| **to == old).for_each(|to| *to = new);
+            let targets = self.function.blocks[block].terminator.successors_mut();
+            targets.filter(|to| **to == old).for_each(|to| *to = new);
         }
     }
 }

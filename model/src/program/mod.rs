@@ -157,10 +157,17 @@ impl Input {
     pub const FIRST_DEVICE: u64 = 4096;
     /// How the name of a choice between a fused and an unfused sum begins.
     pub const FUSED: &str = "fused@";
+    /// The name of a read at a fixed address.
+    pub const DEVICE: &str = "device";
+    /// The name of a read of storage that has no value yet.
+    pub const UNINITIALISED: &str = "uninitialised";
 
-    /// A read at a fixed address.
     pub fn device(ty: Type) -> Self {
-        Self { name: "device".into(), ty, range: None }
+        Self { name: Self::DEVICE.into(), ty, range: None }
+    }
+
+    pub fn uninitialised(ty: Type) -> Self {
+        Self { name: Self::UNINITIALISED.into(), ty, range: None }
     }
 }
 
@@ -333,6 +340,15 @@ pub enum Terminator {
 impl Terminator {
     pub fn successors(&self) -> impl Iterator<Item = BlockId> + use<> {
         let targets = match *self {
+            Self::Jump(to) | Self::Step(to) => [Some(to), None],
+            Self::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Return(_) | Self::Halt | Self::Unmodelled(_) => [None, None],
+        };
+        targets.into_iter().flatten()
+    }
+
+    pub fn successors_mut(&mut self) -> impl Iterator<Item = &mut BlockId> {
+        let targets = match self {
             Self::Jump(to) | Self::Step(to) => [Some(to), None],
             Self::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
             Self::Return(_) | Self::Halt | Self::Unmodelled(_) => [None, None],

@@ -48,7 +48,7 @@ impl Callees {
             Load { .. } | SizeOf { .. } | Room { .. } => READS,
             Store { .. } | FillBytes { .. } | Allocate { .. } | Free { .. } => WRITES,
             CopyBytes { .. } => READS | WRITES,
-            Input { input, .. } if function.inputs[input].name != "uninitialised" => TAKES_INPUT,
+            Input { input, .. } if function.inputs[input].name != super::Input::UNINITIALISED => TAKES_INPUT,
             Assume { .. } | Check { kind: Kind::Assertion, .. } => STEERS,
             Apply { to, op, .. } if op != Op::Select && matches!(function.registers[to], Type::Float(_)) => ROUNDS,
             _ => 0,

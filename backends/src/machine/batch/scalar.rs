@@ -131,7 +131,7 @@ fn on_reals(
         (stand_in(), None, false)
     } else {
         *work += if let Op::Math(_) | Op::Sqrt = op { 5000 } else { 50 };
-        let number = |(slot, &value): (&Slot, &Value)| stored(slot).cloned().unwrap_or_else(|| value.to_real());
+        let number = |(slot, &value): (&Slot, &Value)| stored(slot).cloned().unwrap_or_else(|| value.real());
         let numbers: Vec<Real> = instruction.operands().iter().zip(values).map(number).collect();
         match op.on_reals(result.ty, rounding, &numbers) {
             Some((value, exact)) => (value, exact, false),

@@ -221,7 +221,8 @@ impl Inputs for Player<'_> {
             coordinates.len() - 1
         };
         // The interpreter makes up an input for each read of unset memory, so those are told apart by type.
-        let address = if input.name == "uninitialised" { type_code(input) } else { std::ptr::from_ref(input).addr() };
+        let address =
+            if input.name == Input::UNINITIALISED { type_code(input) } else { std::ptr::from_ref(input).addr() };
         let place = *places.entry(address).or_insert_with(&mut meet);
         self.reads.resize(coordinates.len(), 0);
         self.plan.signals.resize(coordinates.len(), None);

@@ -78,7 +78,7 @@ impl Builder<'_> {
             return value;
         }
         self.fails(Kind::Memory, is_unset, |_| "read".into());
-        let drawn = self.read(is_unset, Input { name: "uninitialised".into(), ty, range: None });
+        let drawn = self.read(is_unset, Input::uninitialised(ty));
         // The input fills the bytes that have no value, and stays there for the next read.
         let old = self.read_cells(condition, pointer, size, None).unwrap_or_default();
         let mut filled = Vec::new();
