@@ -155,6 +155,16 @@ impl<'a> Linker<'a> {
         Ok(id)
     }
 
+    /// A constant of arithmetic type. Where it cannot carry its ideal value, the report says so.
+    pub fn literal(&mut self, unit: &Unit, expression: ExprId) -> Option<Literal> {
+        let (literal, has_ideal) = constant::literal(unit, expression)?;
+        if !has_ideal {
+            let text = unit.tokens.text(unit.tree.expr_span(expression), &self.sources);
+            self.assume(format!("`{text}` means {}, as the compiler computes it, over the reals too", literal.value));
+        }
+        Some(literal)
+    }
+
     pub fn string(&mut self, unit: &'a Unit, id: StrId) -> GlobalId {
         *self.string_ids.entry((unit.index, id)).or_insert_with(|| {
             let bytes = unit.tree[id].bytes(&unit.target);
@@ -172,7 +182,7 @@ impl<'a> Linker<'a> {
             let (offset, size) = (base + entry.offset, unit.type_of(entry.value).size().unwrap_or(0));
             let unsupported = |linker: &Self| linker.error(unit.span(entry.value), "this initialiser is not supported");
             if entry.bit_width > 0 {
-                let Some(Const::Int(value)) = constant::evaluate(unit, entry.value) else {
+                let Some(Literal { value: Value::Int(value), .. }) = self.literal(unit, entry.value) else {
                     return Err(unsupported(self));
                 };
                 initialise_bits(entry, offset, value, initial);
@@ -202,7 +212,7 @@ impl<'a> Linker<'a> {
     }
 
     fn initial(&mut self, unit: &'a Unit, value: ExprId) -> Result<Option<Initial>> {
-        if let Some(literal) = constant::literal(unit, value) {
+        if let Some(literal) = self.literal(unit, value) {
             return Ok(Some(Initial::Literal(literal)));
         }
         let address = IntType::unsigned(unit.target.pointer_width as u8);

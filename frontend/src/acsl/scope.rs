@@ -99,7 +99,7 @@ impl<'a> Scope<'a> {
             (Some(Binding::Constant(value)), _) => Some(Number::integer(value)),
             (Some(_), _) => None,
             (None, Some(global)) => {
-                let value = constant::literal(self.unit, constant::initialiser(global)?)?.value;
+                let value = constant::machine(self.unit, constant::initialiser(global)?)?;
                 Some(Number { value: constant::exact(value)?, is_integer: matches!(value, Value::Int(_)) })
             }
             (None, None) => self.unit.enumerators.get(name).map(|&value| Number::integer(value)),

@@ -9,7 +9,7 @@ use super::{Lowering, Place};
 use crate::builder::{INT, OFFSET};
 use crate::ctype::CType;
 use crate::parts::has_volatile;
-use crate::{Error, Result, constant};
+use crate::{Error, Result};
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn unsupported(&mut self, expression: ExprId) -> Error {
@@ -70,7 +70,7 @@ impl<'a> Lowering<'a, '_> {
                 let holds = self.test(expression)?;
                 self.code.convert(holds, self.scalar(ty)?, false)
             }
-            ExprKind::Const(id) => match (constant::literal(unit, expression), unit.tree[id]) {
+            ExprKind::Const(id) => match (self.linker.literal(unit, expression), unit.tree[id]) {
                 (Some(literal), _) => self.code.literal(literal),
                 (_, Const::Int(0) | Const::Address(Address { base: Base::Absolute, offset: 0 }))
                     if ty.pointee().is_some() =>

@@ -62,6 +62,36 @@ fn literals_and_static_initialisers_keep_their_ideal_values() {
 }
 
 #[test]
+fn a_static_initialiser_has_its_ideal_value_or_is_an_assumption() {
+    let compiled = |declaration: &str| compile(&format!("static const {declaration}; double f(void) {{ return k; }}"));
+    for (initialiser, ideal) in [
+        ("1.0f / 3 - 0.333f", "1/3000"),
+        ("__builtin_fabs(-0.1)", "0.1"),
+        ("__builtin_copysign(0.1, -2)", "-0.1"),
+        ("(double){0.1}", "0.1"),
+        ("0.1 + 1 / __builtin_inf()", "0.1"),
+        ("0.1 + 0.2 > 0.3 ? 1 : 2.0", "2"),
+        ("(int)(0.29 * 100)", "29"),
+        ("0.1 * (1 + (int)2.5)", "0.3"),
+    ] {
+        let program = compiled(&format!("double k = {initialiser}"));
+        let Initial::Literal(literal) = &program.globals[Id::new(0)].initial[0].1 else { panic!("not a number") };
+        assert_eq!((&literal.ideal, program.assumptions.len()), (&rational::parse(ideal).ok(), 0), "{initialiser}");
+    }
+    for (declaration, count) in [
+        ("int k = 0.29 * 100", 1),
+        ("int n = 0.29 * 100, k = n + 1", 1),
+        ("double k = 1 / (0.1 * 3 - 0.3)", 1),
+        ("double k = __builtin_ceil(0.07 * 100)", 1),
+        ("int k = 0.25 * 100 + 0.1", 0),
+        ("double k = -__builtin_inf()", 0),
+    ] {
+        let assumptions = compiled(declaration).assumptions;
+        assert_eq!(assumptions.iter().filter(|it| it.contains("over the reals")).count(), count, "{declaration}");
+    }
+}
+
+#[test]
 fn assignments_are_observed_under_their_source_text() {
     let text = "#define LAST 1\nstruct s { float low; int y[2]; };
         struct s f(void) { struct s v = {1.5f, {2}}, *p = &v; int i = 0; p->low *= 2; (*p).y[LAST] = ++i; return v; }";

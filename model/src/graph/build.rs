@@ -1,6 +1,6 @@
 //! Making nodes: folding and rewriting that preserve the graph's [`Meaning`].
 
-use fprec_numerics::{Float, Rounding};
+use fprec_numerics::{Float, Rational, Rounding};
 
 use super::{Form, Graph, Meaning, NodeId};
 use crate::program::Literal;
@@ -154,9 +154,10 @@ impl Graph {
         if let Value::Float(value) = first.value
             && (op == Op::Neg || (op == Op::Abs && self.meaning != Meaning::Verbatim))
         {
-            let flips = op == Op::Neg || value.is_negative();
-            let ideal = first.ideal.clone().map(|ideal| if flips { -ideal } else { ideal });
-            let value = Value::Float(if flips { value.neg() } else { value });
+            // After a cancellation in a static initialiser, the two signs may differ.
+            let ideal =
+                first.ideal.clone().map(|ideal| if op == Op::Neg || ideal < Rational::ZERO { -ideal } else { ideal });
+            let value = Value::Float(if op == Op::Neg { value.neg() } else { value.abs() });
             return Some(self.constant(Literal { ty, value, ideal }));
         }
         let (values, result) = self.on_constants(op, ty, rounding, operands)?;

@@ -132,6 +132,14 @@ fn each_meaning_folds_only_what_it_may() {
 }
 
 #[test]
+fn a_magnitude_drops_the_ideal_sign_too() {
+    let mut graph = Graph::new(Meaning::Real, false);
+    let cancelled = graph.constant(Literal { ideal: Some((-1).into()), ..Literal::float(0f32.into()) });
+    let magnitude = graph.exact(Op::Abs, FLOAT, &[cancelled]);
+    assert_eq!(graph.literal(magnitude).unwrap().ideal, Some(1.into()));
+}
+
+#[test]
 fn what_has_any_value_does_not_fold() {
     let mut graph = Graph::new(Meaning::Machine, false);
     let (one, large) = (graph.int(IntType::INT, 1), float(&mut graph, "1e20"));
