@@ -306,8 +306,9 @@ int atoi(const char *text) { return strtol(text, 0, 10); }
 long atol(const char *text) { return strtol(text, 0, 10); }
 long long atoll(const char *text) { return strtoll(text, 0, 10); }
 
-/* The number is digits x 10^exponent, or for the form 'x' digits x 2^exponent. 'i' is infinity and 'n' NaN. */
-struct numeral { wide digits; int exponent, negative, form; };
+/* The number is digits x 10^exponent, or for the form 'x' digits x 2^exponent. 'i' is infinity and 'n' NaN.
+   It is cut if a digit other than 0 did not fit; in hex that also sets the last bit. */
+struct numeral { wide digits; int exponent, negative, form, is_cut; };
 
 static const char *scan_exponent(const char *at, int letter, int *exponent) {
   if (tolower(*at) != letter) return at;
@@ -327,7 +328,7 @@ static const char *scan_numeral(const char *text, struct numeral *n) {
   int base = is_hex ? 16 : 10, weight = is_hex ? 4 : 1;
   for (at += 2 * is_hex; digit_value(*at) < base || (*at == '.' && !has_point); at++) {
     if (*at == '.') has_point = 1;
-    else if (n->digits >> 60) n->exponent += has_point ? 0 : weight, n->digits |= is_hex && *at != '0';
+    else if (n->digits >> 60) n->exponent += has_point ? 0 : weight, n->is_cut |= *at != '0', n->digits |= is_hex && n->is_cut;
     else n->digits = n->digits * base + digit_value(*at), n->exponent -= has_point ? weight : 0, has_digit = 1;
   }
   n->form = is_hex ? 'x' : 'd';
@@ -336,27 +337,41 @@ static const char *scan_numeral(const char *text, struct numeral *n) {
 
 static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                        1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-long double powl(long double, long double);
 
-/* Where the digits and the power of ten are both exact, one rounding gives the result (Clinger). */
-#define FROM_TEXT(NAME, T, BITS, EXACT_POWER)                                                     \
-  T NAME(const char *text, char **end) {                                                          \
-    struct numeral n = {0};                                                                       \
-    const char *last = scan_numeral(text, &n);                                                    \
-    if (end) *end = (char *)last;                                                                 \
+/* With the largest power, any digits overflow a double or underflow to its last step. */
+enum { LARGEST_POWER = 511, WIDEST = __LDBL_MANT_DIG__ < 64 ? 53 : 64 };
+void __fprec_unmodelled(const char *what);
+#define TOO_LONG "a number in text with this many digits, or so large an exponent"
+#define FITS(digits, bits) ((digits) >> 1 >> (bits - 1) == 0)
+
+/* Where the digits and the power of ten are both exact, one operation gives the result (Clinger). Otherwise
+   __fprec_decimal rounds the real product. Digits that were cut off do not matter if both ends round alike. */
+#define FROM_TEXT(NAME, T, BITS, EXACT_POWER)                                                              \
+  T __fprec_decimal_##NAME(int sign, wide digits, int power, int divides);                                 \
+  T NAME(const char *text, char **end) {                                                                   \
+    struct numeral n = {0};                                                                                \
+    const char *last = scan_numeral(text, &n);                                                             \
+    if (end) *end = (char *)last;                                                                          \
     long double digits = n.form == 'i' ? __builtin_infl() : n.form == 'n' ? __builtin_nanl("") : n.digits; \
-    digits = n.negative ? -digits : digits;                                                       \
-    if (!n.digits) return digits;                                                                 \
-    if (n.form == 'x') return ldexpl(digits, n.exponent);                                         \
-    if (n.digits >> 1 >> (BITS - 1) || abs(n.exponent) > EXACT_POWER)                             \
-      return digits * powl(10, n.exponent / 2) * powl(10, n.exponent - n.exponent / 2);           \
-    T power = powers_of_ten[abs(n.exponent)];                                                     \
-    return n.exponent < 0 ? (T)digits / power : (T)digits * power;                                \
+    digits = n.negative ? -digits : digits;                                                                \
+    if (!n.digits) return digits;                                                                          \
+    if (n.form == 'x') {                                                                                   \
+      if (!FITS(n.digits, WIDEST) || (n.is_cut && BITS > 53)) __fprec_unmodelled(TOO_LONG);                \
+      return ldexpl(digits, n.exponent);                                                                   \
+    }                                                                                                      \
+    int sign = n.negative ? -1 : 1, power = abs(n.exponent), divides = n.exponent < 0;                     \
+    if (FITS(n.digits, BITS) && power <= EXACT_POWER && !n.is_cut)                                         \
+      return divides ? (T)digits / (T)powers_of_ten[power] : (T)digits * (T)powers_of_ten[power];          \
+    if (power > LARGEST_POWER && BITS > 53) __fprec_unmodelled(TOO_LONG);                                  \
+    if (power > LARGEST_POWER) power = LARGEST_POWER;                                                      \
+    T value = __fprec_decimal_##NAME(sign, n.digits, power, divides);                                      \
+    if (n.is_cut && value != __fprec_decimal_##NAME(sign, n.digits + 1, power, divides))                   \
+      __fprec_unmodelled(TOO_LONG);                                                                        \
+    return value;                                                                                          \
   }
-
 FROM_TEXT(strtof, float, 24, 10)
 FROM_TEXT(strtod, double, 53, 22)
-FROM_TEXT(strtold, long double, (__LDBL_MANT_DIG__ < 64 ? 53 : 64), 22)
+FROM_TEXT(strtold, long double, WIDEST, 22)
 double atof(const char *text) { return strtod(text, 0); }
 
 /* The compiler's built-ins on bits. `width` is that of the operand's type. */

@@ -2,13 +2,13 @@
 
 use fprec_model::program::{Input, Instruction, Operand, Terminator};
 use fprec_model::{IntType, Kind, Op, Type, Value};
-use fprec_numerics::{Format, MathFn, Rounding};
+use fprec_numerics::{BigInt, Format, MathFn, Rational, Rounding};
 use rucc_sema::{Classify, ExprId, ExprKind};
 
 use super::{Argument, Lowering};
-use crate::Result;
 use crate::builder::{BYTE, INT, OFFSET};
 use crate::ctype::{self, CType};
+use crate::{Result, constant};
 
 /// A call of one of these is a failed assertion, whatever its body.
 pub fn is_failure(name: &str) -> bool {
@@ -159,9 +159,14 @@ impl<'a> Lowering<'a, '_> {
                 let bytes = self.code.convert(bytes.value, OFFSET, false);
                 self.overwrite_bytes(None, target, bytes)?;
             }
-            ("klee_int", [label]) => result = Some(self.unknown_value(&self.klee_name(name, label), returns)?),
+            ("klee_int", [label]) => result = Some(self.unknown_value(&self.text_or(name, label), returns)?),
             ("klee_range", [start, end, label]) => {
-                result = Some(self.klee_range(&self.klee_name(name, label), start.value, end.value))
+                result = Some(self.klee_range(&self.text_or(name, label), start.value, end.value))
+            }
+            ("__fprec_unmodelled", [what]) => self.code.unmodelled(&self.text_or(name, what)),
+            (_, [sign, digits, power, divides]) if name.starts_with("__fprec_decimal_") => {
+                let real = self.decimal([sign, digits, power, divides].map(|argument| argument.value));
+                result = Some(self.code.convert(real, self.scalar(returns)?, false));
             }
             ("__fprec_get_rounding", []) => result = Some(self.code.define(INT, |to| Instruction::GetRounding { to })),
             ("__fprec_set_rounding", [mode]) => self.code.emit(Instruction::SetRounding { mode: mode.value }),
@@ -256,6 +261,26 @@ impl<'a> Lowering<'a, '_> {
         Some(values[0])
     }
 
+    /// For `strtod`: sign × digits, multiplied or divided by a power of ten below the 512th, as a real. Each factor is a
+    /// constant, so the arithmetic is linear.
+    fn decimal(&mut self, [sign, digits, power, divides]: [Operand; 4]) -> Operand {
+        let (divides, digits) =
+            (self.code.convert(divides, Type::Bool, false), self.code.convert(digits, Type::Real, false));
+        let magnitude = (0..9).fold(digits, |value, bit| {
+            let factor = Rational::from(BigInt::from(10).pow(1 << bit));
+            let [less, more] = [Rational::ONE / &factor, factor].map(|factor| {
+                let factor = self.code.literal(constant::real(&factor));
+                self.code.apply(Op::Mul, &[value, factor])
+            });
+            let (scaled, mask) =
+                (self.code.apply(Op::Select, &[divides, less, more]), self.code.apply_with(Op::And, power, 1 << bit));
+            let is_set = self.code.convert(mask, Type::Bool, false);
+            self.code.apply(Op::Select, &[is_set, scaled, value])
+        });
+        let (is_negative, negated) = (self.code.apply_with(Op::Lt, sign, 0), self.code.apply(Op::Neg, &[magnitude]));
+        self.code.apply(Op::Select, &[is_negative, negated, magnitude])
+    }
+
     fn between(&mut self, name: &str, ty: Type, low: i128, high: i128) -> Operand {
         self.code.input(Input { name: name.into(), ty, range: Some((Value::Int(low), Value::Int(high))) })
     }
@@ -269,7 +294,8 @@ impl<'a> Lowering<'a, '_> {
         count
     }
 
-    fn klee_name(&self, function: &str, label: &Argument) -> String {
+    /// The string literal that an argument is, or else the name of the function.
+    fn text_or(&self, function: &str, label: &Argument) -> String {
         label.source.and_then(|label| self.string_argument(label)).unwrap_or_else(|| function.into())
     }
 

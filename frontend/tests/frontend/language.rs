@@ -4,7 +4,7 @@ use fprec_frontend::{Build, Codebase, Entry, Target};
 use fprec_model::interpreter::Stop;
 use fprec_model::program::{Initial, Role};
 use fprec_model::{Id, Kind};
-use fprec_numerics::rational;
+use fprec_numerics::{Float, rational};
 
 use crate::{compile, compile_with, function, load, run, verified};
 
@@ -165,6 +165,21 @@ fn the_library_is_known_without_its_header_and_yields_to_a_definition() {
     assert_eq!(run(&program, "").values(Role::Output), "return=8.5");
     let program = compile("float signal(void), random(void); float f(void) { return signal() + random(); }");
     assert_eq!(run(&program, "signal=1 random=0.5").values(Role::Output), "return=1.5");
+}
+
+#[test]
+fn text_is_read_as_the_nearest_double_or_not_at_all() {
+    let read =
+        |text: &str| run(&compile(&format!("#include <stdlib.h>\ndouble f(void) {{ return atof(\"{text}\"); }}")), "");
+    // Near ties, which an approximate power of ten gets wrong.
+    for text in
+        ["5e125", "69e267", "999e-26", "7861e-34", "75569e-254", "9210917e80", "84863171e114", "36167929443327e-159"]
+    {
+        let expected = Float::from(text.parse::<f64>().unwrap());
+        assert_eq!(read(text).values(Role::Output), format!("return={expected}"));
+    }
+    assert!(matches!(read("9007199254740992.9999999999").run.stop, Stop::Finished));
+    assert!(matches!(read("9007199254740993.0000000001").run.stop, Stop::Unmodelled(_)));
 }
 
 #[test]

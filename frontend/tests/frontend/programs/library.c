@@ -28,8 +28,18 @@ static void mathematics(double two) {
   fesetround(FE_TONEAREST);
 }
 
+#define READS(number) (strtod(#number, 0) == number && strtof(#number, 0) == number##f)
+
+static void numerals(void) {
+  assert(READS(0.1) && READS(1e23) && READS(-1e-30) && READS(9007199254740993.0) && READS(0x1.8p-3));
+  assert(READS(3.14159265358979323846) && READS(1.7976931348623157e308) && READS(4.9e-324) && READS(1e-999));
+  assert(READS(7.038531e-26) && READS(6.9294956446009195e15) && READS(3.08984926168550152e-32) && READS(1e999));
+  assert(strtold("1.1e-40", 0) == 1.1e-40L && strtold("123456789e300", 0) == 123456789e300L);
+}
+
 int main(void) {
   mathematics(2);
+  numerals();
 
   int *items = calloc(2, sizeof *items);
   items[0] = 5;
