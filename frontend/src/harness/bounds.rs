@@ -12,8 +12,13 @@ use crate::ctype::Declaration;
 use crate::linker::Linker;
 use crate::parts::canonical;
 
+/// Goes before the name of a variable that another hides.
+const HIDDEN: &str = "::";
+
 pub struct Preconditions<'a> {
     pub function: Declaration<'a>,
+    /// The globals that its contract names.
+    globals: Vec<Declaration<'a>>,
     facts: Vec<Fact<'a>>,
     /// The facts that bound each name.
     bounded: FxHashMap<String, Vec<usize>>,
@@ -52,6 +57,7 @@ impl<'a> Preconditions<'a> {
     pub fn of(linker: &mut Linker<'a>, function: Declaration<'a>, assumed: &'a [Term]) -> Result<Self> {
         let mut this = Self {
             function,
+            globals: Vec::new(),
             facts: Vec::new(),
             bounded: FxHashMap::default(),
             patterns: Vec::new(),
@@ -73,12 +79,23 @@ impl<'a> Preconditions<'a> {
             // A global that only the contract names is an input like any other.
             for global in predicate.walk().filter_map(|term| scope.global(term.name()?)) {
                 linker.variable(global)?;
+                this.globals.push(linker.codebase.resolve(global));
             }
             if is_precondition {
                 this.add(predicate, &mut scope);
             }
         }
         Ok(this)
+    }
+
+    /// A variable's name as an input. Bounds go by name, so it must not share that of a parameter, or of another
+    /// variable that the contract names.
+    pub fn name_of(&self, variable: Declaration) -> String {
+        let is_namesake = |other: &Declaration| other.name() == variable.name();
+        let is_named = self.globals.iter().any(|global| global.key() == variable.key());
+        let is_hidden =
+            self.function.parameters().any(|it| is_namesake(&it)) || !is_named && self.globals.iter().any(is_namesake);
+        format!("{}{}", if is_hidden { HIDDEN } else { "" }, variable.name())
     }
 
     pub fn own_scope(&self) -> Scope<'a> {
@@ -201,7 +218,11 @@ fn path(term: &Term, scope: &Scope, any: &str) -> Option<String> {
     Some(match &term.form {
         Form::Name(name) => match scope.binding(name) {
             Some(Binding::Parameter(parameter)) => parameter.into(),
-            _ => scope.global(name)?.name().into(),
+            _ => {
+                let is_hidden =
+                    scope.names.iter().any(|bound| matches!(bound.1, Binding::Parameter(own) if own == name));
+                format!("{}{}", if is_hidden { HIDDEN } else { "" }, scope.global(name)?.name())
+            }
         },
         Form::Field(name) => format!("{}.{name}", outer()?),
         Form::Index if term.operands[1].name() == Some(any) => format!("{}[*]", outer()?),

@@ -242,10 +242,11 @@ impl<'a> Planner<'a, '_> {
                 _ if written.by_entry && is_stepped => Life::Lasting,
                 _ => Life::Fresh,
             };
+            let name = entry.name_of(variable);
             match life {
-                Life::Initialised { is_fresh: false } => followed.push(variable.name()),
+                Life::Initialised { is_fresh: false } => followed.push(name.clone()),
                 Life::Initialised { .. } => {}
-                _ => inputs.push(variable.name()),
+                _ => inputs.push(name.clone()),
             }
             let root = Root { preconditions: entry, life, span: variable.span(), has_outputs: written.by_entry };
             let is_observed = written.by_entry && scalar_count(variable.ty()) <= MOST_OUTPUTS;
@@ -253,13 +254,12 @@ impl<'a> Planner<'a, '_> {
                 self.linker.assume(format!("`{}` is too large to count as an output", variable.name()));
                 self.unobserved.extend(variable.is_external().then(|| variable.name().into()));
             }
-            let is_ranged =
-                self.options.has_ranges() && self.options.mentions(variable.name()) || entry.mentions(variable.name());
+            let is_ranged = self.options.has_ranges() && self.options.mentions(&name) || entry.mentions(&name);
             if is_observed || is_ranged || !matches!(life, Life::Initialised { .. }) {
                 let lost = [self.footprints.lost()];
                 self.fill(
                     id,
-                    vec![Part::whole(variable.name(), variable.ty())],
+                    vec![Part::whole(name, variable.ty())],
                     &lost,
                     Root { has_outputs: is_observed, ..root },
                 )?;

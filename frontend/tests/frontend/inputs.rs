@@ -48,6 +48,17 @@ fn options_replace_the_sources_bounds() {
 }
 
 #[test]
+fn a_bound_applies_only_to_the_variable_that_it_names() {
+    let program = compile(
+        "int gain, level; static int other(void) { static int level = 5; return gain + level; }
+         /*@ requires 0 <= gain <= 1; requires 0 <= level <= 2; */ int f(int gain) { return other(); }",
+    );
+    assert_eq!(ranges(&program), "gain=0:1 level=0:2 ::gain");
+    let program = compile("int gain; /*@ requires 0 <= gain <= 1; */ void f(int n); void f(int gain) {}");
+    assert_eq!(ranges(&program), "gain ::gain=0:1");
+}
+
+#[test]
 fn lengths_are_given_declared_or_inferred() {
     let count = |text: &str, lengths: &[&str]| {
         let program = compile_with(text, &Entry { lengths: strings(lengths), ..function("f") });
