@@ -166,8 +166,9 @@ impl<'a> Preconditions<'a> {
             claims.conjuncts().into_iter().map(|claim| bound(claim, scope, index)).collect::<Option<Vec<_>>>()
         };
         let bounds = scope.with(index, Binding::Parameter(""), inner);
-        let Some(bounds) = bounds.filter(|bounds| is_plain && bounds.iter().all(|bound| bound.0.contains("[*]")))
-        else {
+        // A bound on `m[i][i]` says nothing of the other elements.
+        let is_of_all = |(name, _): &(String, _)| name.matches("[*]").count() == 1;
+        let Some(bounds) = bounds.filter(|bounds| is_plain && bounds.iter().all(is_of_all)) else {
             return false;
         };
         for (name, limits) in bounds {

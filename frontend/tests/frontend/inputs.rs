@@ -59,6 +59,14 @@ fn a_bound_applies_only_to_the_variable_that_it_names() {
 }
 
 #[test]
+fn a_bound_on_a_diagonal_leaves_the_rest_free() {
+    let program =
+        compile("/*@ requires \\forall integer i; 0 <= i < n ==> m[i][i] >= 1; */ void f(_Bool n, int m[2][2]) {}");
+    assert_eq!(run(&program, "n=1 m[0][0]=1 m[0][1]=-5").run.stop, Stop::Finished);
+    assert!(matches!(run(&program, "n=1 m[0][0]=0").run.stop, Stop::Excluded(_)));
+}
+
+#[test]
 fn lengths_are_given_declared_or_inferred() {
     let count = |text: &str, lengths: &[&str]| {
         let program = compile_with(text, &Entry { lengths: strings(lengths), ..function("f") });
