@@ -121,7 +121,7 @@ impl<'a> Planner<'a, '_> {
         });
         self.ancestors.push(pointee);
         let parts = Part::pointees(&pointer.name, element, length).collect();
-        self.fill(id, parts, reached, Root { has_outputs: root.has_outputs && !pointee.is_const(), ..root })?;
+        self.fill(id, parts, reached, root, root.has_outputs && !pointee.is_const())?;
         self.ancestors.pop();
         Ok(Operand::Global(id))
     }
@@ -135,12 +135,14 @@ impl<'a> Planner<'a, '_> {
         Ok(())
     }
 
+    /// Plans the inputs in an object, and those behind its pointers. A `const` struct is no output, but they may be.
     pub fn fill(
         &mut self,
         object: GlobalId,
         wholes: Vec<Part<'a>>,
         reached: &[usize],
         root: Root<'_, 'a>,
+        is_output: bool,
     ) -> Result<()> {
         let mut parts = Vec::new();
         for whole in wholes {
@@ -148,7 +150,7 @@ impl<'a> Planner<'a, '_> {
             self.scalars += scalar_count(whole.ty);
             whole.scalars(&|name| self.options.mentions(name) || root.preconditions.mentions(name), &mut parts);
         }
-        let written = if root.has_outputs { self.footprints.written(reached) } else { Vec::new() };
+        let written = if is_output { self.footprints.written(reached) } else { Vec::new() };
         for part in parts {
             let (start, end) = (part.offset as i64, (part.offset + part.ty.size().unwrap_or(1)) as i64);
             if written.iter().any(|stretch| stretch.start < end && start < stretch.end) {

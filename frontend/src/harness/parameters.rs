@@ -176,7 +176,7 @@ impl<'a> Planner<'a, '_> {
                     owner: Owner::Program,
                     initial: Vec::new(),
                 });
-                self.fill(id, vec![part], reached, Root { has_outputs: false, ..root })?;
+                self.fill(id, vec![part], reached, root, false)?;
                 Ok(Source::Address(Operand::Global(id)))
             }
         }

@@ -65,6 +65,7 @@ pub struct Root<'p, 'a> {
     pub preconditions: &'p Preconditions<'a>,
     pub life: Life,
     pub span: Span,
+    /// Whether what is written behind its pointers is an output.
     pub has_outputs: bool,
 }
 
@@ -248,7 +249,7 @@ impl<'a> Planner<'a, '_> {
                 Life::Initialised { .. } => {}
                 _ => inputs.push(name.clone()),
             }
-            let root = Root { preconditions: entry, life, span: variable.span(), has_outputs: written.by_entry };
+
             let is_observed = written.by_entry && scalar_count(variable.ty()) <= MOST_OUTPUTS;
             if written.by_entry && !is_observed {
                 self.linker.assume(format!("`{}` is too large to count as an output", variable.name()));
@@ -256,13 +257,9 @@ impl<'a> Planner<'a, '_> {
             }
             let is_ranged = self.options.has_ranges() && self.options.mentions(&name) || entry.mentions(&name);
             if is_observed || is_ranged || !matches!(life, Life::Initialised { .. }) {
-                let lost = [self.footprints.lost()];
-                self.fill(
-                    id,
-                    vec![Part::whole(name, variable.ty())],
-                    &lost,
-                    Root { has_outputs: is_observed, ..root },
-                )?;
+                let (lost, has_outputs) = ([self.footprints.lost()], is_observed || self.rival.is_some());
+                let root = Root { preconditions: entry, life, span: variable.span(), has_outputs };
+                self.fill(id, vec![Part::whole(name, variable.ty())], &lost, root, is_observed)?;
             }
         }
         self.is_repeated = is_stepped;

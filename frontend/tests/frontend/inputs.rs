@@ -150,6 +150,13 @@ fn what_the_entry_writes_through_a_pointer_lasts_over_steps() {
 }
 
 #[test]
+fn what_is_written_through_a_struct_that_is_only_read_is_an_output() {
+    let text = "struct view { const int *in; int *out; };
+        void f(const struct view *a, struct view b) { *a->out = *a->in + 1; *b.out = 2; }";
+    assert_eq!(run(&compile(text), "").values(Role::Output), "*a->out=1 *b.out=2");
+}
+
+#[test]
 fn a_function_without_a_body_may_do_anything() {
     let text = "#include <stdio.h>\nint shared; static int own; float sample(float *, const float *);
         int main(void) { float a[2], b = 0, c; scanf(\"%f\", &c); return sample(a, &b) + shared + own; }";
