@@ -1,9 +1,14 @@
 //! Who refers to what in a unit, and who may write it. One pass over the tree's nodes, with no lowering.
 
+use fprec_model::program::Input;
 use rucc_ast::{BinaryOp, UnaryOp};
+use rucc_base::Interner;
 use rucc_sema::{Const, Conversion, DeclId, DeclKind, ExprId, ExprKind, StorageDuration, Tast};
-use rucc_types::{Qualifiers, TypeId, Types};
+use rucc_types::{Qualifiers, Types};
 use rustc_hash::FxHashSet;
+
+/// These take a pointer to `const`, and return a writable one into the same object.
+const SEARCHES: [&str; 5] = ["bsearch", "memchr", "strchr", "strrchr", "strstr"];
 
 #[derive(Default)]
 pub struct Usage {
@@ -21,12 +26,10 @@ pub struct Usage {
     pub addressed: FxHashSet<DeclId>,
     /// Whether a constant is cast to a pointer, as the address of a device is.
     pub has_devices: bool,
-    /// Whether a pointer might lead to a `volatile` with static storage.
-    pub shares_volatile: bool,
 }
 
 impl Usage {
-    pub fn of(tree: &Tast, types: &Types) -> Self {
+    pub fn of(tree: &Tast, types: &Types, names: &Interner) -> Self {
         let mut usage = Self::default();
         for &id in tree.top_level() {
             let values = tree[id].init.iter().flat_map(|&list| &tree[list]).map(|entry| tree.expr_span(entry.value));
@@ -34,7 +37,7 @@ impl Usage {
             usage.owners.extend(extent.map(|extent| (extent, id)));
         }
         usage.owners.sort_by_key(|owner| owner.0.lo);
-        let mut uses = Uses::new(tree, types);
+        let mut uses = Uses::new(tree, types, names);
         uses.read_only = uses.read_only_parameters();
         expressions(tree).for_each(|id| usage.note(id, &uses));
         usage
@@ -55,7 +58,6 @@ impl Usage {
                 self.references.push((owner, named));
                 if tree[named].kind == DeclKind::Object && uses.may_change(id) {
                     self.writes.push((owner, named));
-                    self.shares_volatile |= has(types, tree[named].ty, Qualifiers::VOLATILE);
                 }
             }
             ExprKind::Unary { op: UnaryOp::AddrOf, operand } => {
@@ -80,20 +82,43 @@ impl Usage {
     }
 }
 
-/// Whether an expression casts a constant other than 0 to a pointer.
+/// Whether an expression casts to a pointer a constant other than 0, or a device's address plus an offset.
 pub fn is_device_address(tree: &Tast, types: &Types, id: ExprId) -> bool {
-    let ExprKind::Cast(mut operand) = tree[id].kind else { return false };
+    let ExprKind::Cast(mut base) = tree[id].kind else { return false };
     if !rucc_types::is_pointer(types, tree[id].ty) {
         return false;
     }
+    let mut least = 1;
     loop {
-        match tree[operand].kind {
-            ExprKind::Const(value) => return matches!(tree[value], Const::Int(1..)),
-            ExprKind::Binary { op: BinaryOp::Add | BinaryOp::BitOr, lhs: inner, .. }
-            | ExprKind::Cast(inner)
-            | ExprKind::Convert { operand: inner, .. } => operand = inner,
+        base = match tree[base].kind {
+            ExprKind::Const(value) => return matches!(tree[value], Const::Int(address) if address >= least),
+            ExprKind::Binary { op: BinaryOp::Add | BinaryOp::BitOr, lhs, rhs } => {
+                // In `4 + address` it is the constant that is the offset.
+                if rucc_types::is_pointer(types, tree[uncast(tree, rhs)].ty) {
+                    return false;
+                } else if !is_constant(tree, rhs) {
+                    least = Input::FIRST_DEVICE.into();
+                }
+                lhs
+            }
+            ExprKind::Cast(inner) | ExprKind::Convert { operand: inner, .. } => inner,
             _ => return false,
-        }
+        };
+    }
+}
+
+/// What is under the conversions between pointers and integers.
+fn uncast(tree: &Tast, id: ExprId) -> ExprId {
+    match tree[id].kind {
+        ExprKind::Cast(operand) | ExprKind::Convert { kind: Conversion::Arithmetic, operand } => uncast(tree, operand),
+        _ => id,
+    }
+}
+
+fn is_constant(tree: &Tast, id: ExprId) -> bool {
+    match tree[uncast(tree, id)].kind {
+        ExprKind::Binary { lhs, rhs, .. } => is_constant(tree, lhs) && is_constant(tree, rhs),
+        kind => matches!(kind, ExprKind::Const(_)),
     }
 }
 
@@ -105,20 +130,17 @@ fn is_local(tree: &Tast, id: DeclId) -> bool {
     tree[id].kind == DeclKind::Object && tree[id].duration == StorageDuration::Automatic
 }
 
-fn has(types: &Types, id: TypeId, qualifier: Qualifiers) -> bool {
-    types.object_quals(types.canonical(id)).has(qualifier)
-}
-
 /// Follows an lvalue or a pointer outwards, to what is done with it.
 struct Uses<'a> {
     tree: &'a Tast,
     types: &'a Types,
+    names: &'a Interner,
     parents: Vec<Option<ExprId>>,
     read_only: FxHashSet<DeclId>,
 }
 
 impl<'a> Uses<'a> {
-    fn new(tree: &'a Tast, types: &'a Types) -> Self {
+    fn new(tree: &'a Tast, types: &'a Types, names: &'a Interner) -> Self {
         let mut parents = vec![None; tree.counts().exprs];
         for id in expressions(tree) {
             let mut adopt = |children: &[ExprId]| children.iter().for_each(|child| parents[child.index()] = Some(id));
@@ -134,7 +156,7 @@ impl<'a> Uses<'a> {
                 _ => {}
             }
         }
-        Self { tree, types, parents, read_only: FxHashSet::default() }
+        Self { tree, types, names, parents, read_only: FxHashSet::default() }
     }
 
     fn read_only_parameters(&self) -> FxHashSet<DeclId> {
@@ -163,12 +185,13 @@ impl<'a> Uses<'a> {
         }
     }
 
+    /// A pointer to `const` is followed as far as the expression goes, since a cast or a search may drop that.
     fn may_write_through(&self, pointer: ExprId) -> bool {
         let tree = self.tree;
-        if rucc_types::pointee(self.types, tree[pointer].ty).is_some_and(|id| has(self.types, id, Qualifiers::CONST)) {
-            return false;
-        }
-        let Some(parent) = self.parents[pointer.index()] else { return true };
+        let qualifiers = |pointee| self.types.object_quals(self.types.canonical(pointee));
+        let is_const =
+            rucc_types::pointee(self.types, tree[pointer].ty).is_some_and(|it| qualifiers(it).has(Qualifiers::CONST));
+        let Some(parent) = self.parents[pointer.index()] else { return !is_const };
         match tree[parent].kind {
             ExprKind::Subscript { .. } | ExprKind::Unary { op: UnaryOp::Deref, .. } => self.may_change(parent),
             ExprKind::Binary { .. } | ExprKind::Convert { .. } | ExprKind::Cast(_)
@@ -177,12 +200,16 @@ impl<'a> Uses<'a> {
                 self.may_write_through(parent)
             }
             ExprKind::Binary { .. } | ExprKind::Convert { kind: Conversion::Bool, .. } => false,
+            ExprKind::Call { callee, .. } if is_const => {
+                let name = called(tree, callee).and_then(|function| tree[function].name);
+                name.is_some_and(|name| SEARCHES.contains(&self.names.resolve(name))) && self.may_write_through(parent)
+            }
             ExprKind::Call { callee, args } => {
                 let parameters = called(tree, callee).map_or(&[][..], |function| &tree[tree[function].params]);
                 let mut pairs = tree[args].iter().zip(parameters);
                 !pairs.any(|(&argument, parameter)| argument == pointer && self.read_only.contains(parameter))
             }
-            _ => true,
+            _ => !is_const,
         }
     }
 }

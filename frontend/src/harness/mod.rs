@@ -27,6 +27,7 @@ use crate::builder::OFFSET;
 use crate::ctype::{Declaration, Signature};
 use crate::linker::{Job, Linker};
 use crate::lower::{Argument, Lowering, Place};
+use crate::parts::has_volatile;
 use crate::{Codebase, Entry, Error, Result, Scaffold, Steps};
 
 /// Fills in `scaffold`, if one is given.
@@ -50,8 +51,8 @@ pub fn program<'a>(
 
     let mut linker = Linker::new(codebase, sources);
     let is_whole_program = function.name() == "main";
-    let has_volatiles = codebase.units.iter().any(|unit| unit.usage.has_devices || unit.usage.shares_volatile);
-    (linker.fresh_volatiles, linker.fresh_through_pointers) = (fresh_volatiles, has_volatiles || !is_whole_program);
+    (linker.fresh_volatiles, linker.fresh_through_pointers) =
+        (fresh_volatiles, !is_whole_program || has_volatiles(codebase));
     for function in codebase.functions().filter(|_| is_whole_program) {
         let startup = function.node().startup;
         if let Some(name) = startup.before.map(|_| "constructor").or(startup.after.map(|_| "destructor")) {
@@ -75,6 +76,12 @@ pub fn program<'a>(
     linker.lower_pending(true)?;
     scaffold.into_iter().for_each(|scaffold| *scaffold = crate::scaffold::write(&linker, &plan));
     Ok(linker.finish(start, id, (function.unit.target.pointer_width / 8) as u8))
+}
+
+/// Whether a pointer in a whole program might lead to a device, or to a `volatile` with static storage.
+fn has_volatiles(codebase: &Codebase) -> bool {
+    let mut named = codebase.references.values().flatten().map(|&key| codebase.declaration(key));
+    codebase.units.iter().any(|unit| unit.usage.has_devices) || named.any(|it| has_volatile(it.ty()))
 }
 
 impl<'a> Lowering<'a, '_> {

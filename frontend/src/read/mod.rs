@@ -72,7 +72,7 @@ impl Unit {
             bundled: false,
             file: tokens.span(rucc_diag::Span::DUMMY).file,
             by_name: tree.top_level().iter().filter_map(named).collect(),
-            usage: Usage::of(&tree, &types),
+            usage: Usage::of(&tree, &types, &tokens.names),
             target: reader.target.clone(),
             contracts: Vec::new(),
             assertions: Vec::new(),

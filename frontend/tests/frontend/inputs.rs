@@ -176,6 +176,35 @@ fn volatiles_and_devices_are_fresh_at_each_read() {
 }
 
 #[test]
+fn a_volatile_is_fresh_through_a_pointer_that_only_reads() {
+    for object in
+        ["volatile int adc[1];\n#define ADC adc", "struct { volatile int data; } port;\n#define ADC &port.data"]
+    {
+        let text = format!(
+            "{object}\nstatic int peek(const volatile int *p) {{ return *p; }} int main(void) {{ return peek(ADC); }}"
+        );
+        assert_eq!(run(&compile(&text), "*p=7").values(Role::Output), "return=7", "{object}");
+    }
+}
+
+#[test]
+fn a_constant_before_an_address_is_no_device() {
+    for address in ["4 + (char *)a", "4 + (unsigned long)a", "4 + number"] {
+        let text =
+            format!("int f(void) {{ int a[2] = {{0}}; long number = (long)a; *(int *)({address}) = 5; return a[1]; }}");
+        assert_eq!(run(&compile(&text), "").values(Role::Output), "return=5", "{address}");
+    }
+}
+
+#[test]
+fn a_write_counts_after_const_is_dropped() {
+    for pointer in ["strchr(text, 'a')", "(char *)(const char *)text"] {
+        let text = format!("#include <string.h>\nstatic char text[] = \"aaa\"; void f(void) {{ *{pointer} = 'b'; }}");
+        assert_eq!(run(&compile(&text), "").run.stop, Stop::Limit(Limit::Steps), "{pointer}");
+    }
+}
+
+#[test]
 fn pointers_among_the_inputs_lead_to_more_inputs() {
     let text = "struct list { int value; struct list *next; float (*weigh)(int); };
         float f(const struct list *list) { return list->next ? 0 : list->weigh(list->value); }";
