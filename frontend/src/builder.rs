@@ -80,6 +80,13 @@ impl Builder {
         self.leave(Terminator::Unmodelled(label));
     }
 
+    pub fn unmodelled_unless(&mut self, condition: Operand, what: &str) {
+        let (then, otherwise, label) = (self.block(), self.block(), self.label(what));
+        self.branch(condition, then, otherwise);
+        self.current = otherwise;
+        self.end(Terminator::Unmodelled(label), then);
+    }
+
     pub fn emit(&mut self, instruction: Instruction) {
         self.function.blocks[self.current].statements.push(Statement { instruction, span: self.span });
     }

@@ -1,8 +1,9 @@
 //! Where clauses take effect: between statements, and around calls.
 
-use fprec_model::Kind;
-use fprec_model::program::{Instruction, Operand};
+use fprec_model::program::{Instruction, Operand, Terminator};
+use fprec_model::{Kind, Type};
 
+use super::scope::Old;
 use super::term::Guards;
 use super::{Binding, Clause, ClauseKind, Contract, Form, Scope, Term};
 use crate::Result;
@@ -53,7 +54,7 @@ impl<'a> Lowering<'a, '_> {
             let mut scope = Scope::of_call(unit, contract, arguments);
             for clause in contract.of_kind(ClauseKind::Requires) {
                 let terms = clause.predicate.conjuncts().into_iter().filter(|term| !term.is_about_validity());
-                let (result, end) = (self.code.register(fprec_model::Type::Bool), self.code.block());
+                let (result, end) = (self.code.register(Type::Bool), self.code.block());
                 let mut is_checked = false;
                 for term in terms {
                     let holds = self.holds(term, &mut scope)?;
@@ -106,6 +107,22 @@ impl<'a> Lowering<'a, '_> {
         Ok(result)
     }
 
+    fn read_if_there(&mut self, lvalue: &'a Term, scope: &mut Scope<'a>) -> Result<Old> {
+        let (unreadable, end) = (self.code.block(), self.code.block());
+        scope.unreadable = Some(unreadable);
+        let read = self.contents(lvalue, scope, &mut Guards::new())?;
+        scope.unreadable = None;
+        let ty = self.code.type_of(read);
+        let (value, was_read, zero) = (self.code.register(ty), self.code.register(Type::Bool), self.code.number(ty, 0));
+        for (from, is_read, next) in [(read, true, unreadable), (zero, false, end)] {
+            let is_read = self.code.truth(is_read);
+            self.code.set(value, from);
+            self.code.set(was_read, is_read);
+            self.code.end(Terminator::Jump(end), next);
+        }
+        Ok(Old { value: Operand::Register(value), was_read: Operand::Register(was_read) })
+    }
+
     /// Reads, before the call, each lvalue that is under `\old`.
     fn remember(&mut self, term: &'a Term, scope: &mut Scope<'a>, is_old: bool) -> Result<()> {
         match &term.form {
@@ -117,8 +134,8 @@ impl<'a> Lowering<'a, '_> {
                 })
             }
             Form::Name(_) | Form::Index | Form::Field(_) if is_old => {
-                let value = self.contents(term, scope, &mut Guards::new())?;
-                scope.old.insert(scope.old_key(term), value);
+                let old = self.read_if_there(term, scope)?;
+                scope.old.insert(scope.old_key(term), old);
                 Ok(())
             }
             form => {

@@ -1,6 +1,6 @@
 //! What the names in a clause mean, and the terms that are constant given that.
 
-use fprec_model::program::Operand;
+use fprec_model::program::{BlockId, Operand};
 use fprec_model::{Op, Type, Value};
 use fprec_numerics::{BigInt, Float, Rational, Rounding, rational};
 use rustc_hash::FxHashMap;
@@ -18,8 +18,17 @@ pub struct Scope<'a> {
     pub names: Vec<(&'a str, Binding<'a>)>,
     pub result: Option<Place<'a>>,
     /// What the lvalues under `\old` held before the call, by term and by the values of the quantifiers around it.
-    pub old: FxHashMap<(*const Term, Vec<i128>), Operand>,
+    pub old: FxHashMap<(*const Term, Vec<i128>), Old>,
     pub is_old: bool,
+    /// While those are being read: where to go instead of reading outside an object.
+    pub unreadable: Option<BlockId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Old {
+    pub value: Operand,
+    /// A Boolean. A clause may name memory that is there only when its guard holds.
+    pub was_read: Operand,
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +43,7 @@ pub enum Binding<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(unit: &'a Unit, names: Vec<(&'a str, Binding<'a>)>) -> Self {
-        Self { unit, names, result: None, old: FxHashMap::default(), is_old: false }
+        Self { unit, names, result: None, old: FxHashMap::default(), is_old: false, unreadable: None }
     }
 
     pub fn binding(&self, name: &str) -> Option<Binding<'a>> {

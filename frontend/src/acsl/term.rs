@@ -1,9 +1,10 @@
 //! Terms. Their arithmetic is exact: reals for floats, and integers wide enough never to wrap.
 
-use fprec_model::program::{Operand, Terminator};
+use fprec_model::program::{Instruction, Operand, Terminator};
 use fprec_model::{IntType, Op, Type};
 use rucc_sema::Classify;
 
+use super::scope::Old;
 use super::{Binding, Form, Number, Scope, Term};
 use crate::builder::{INT, OFFSET};
 use crate::lower::{Location, Lowering, Place};
@@ -78,10 +79,12 @@ impl<'a> Lowering<'a, '_> {
     /// The value of an lvalue.
     pub(super) fn contents(&mut self, term: &'a Term, scope: &mut Scope<'a>, guards: &mut Guards) -> Result<Operand> {
         if scope.is_old {
-            let found = scope.old.get(&scope.old_key(term)).copied();
-            return found.ok_or_else(|| {
-                self.error("`\\old` is supported only in `ensures`, and not under a quantifier with variable limits")
-            });
+            let Some(&Old { value, was_read }) = scope.old.get(&scope.old_key(term)) else {
+                return Err(self
+                    .error("`\\old` is supported only in `ensures`, and not under a quantifier with variable limits"));
+            };
+            self.code.unmodelled_unless(was_read, "`\\old` of memory that could not be read before the call");
+            return Ok(value);
         }
         let place = self.lvalue(term, scope, guards)?;
         match place.location {
@@ -91,8 +94,23 @@ impl<'a> Lowering<'a, '_> {
             {
                 Err(self.error("ACSL can only bound a `volatile` by constants, in the entry's `requires`"))
             }
-            _ => self.scalar(place.ty).and_then(|_| self.read(place)),
+            _ => self.scalar(place.ty).and_then(|_| self.read_in(place, scope)),
         }
+    }
+
+    fn read_in(&mut self, place: Place<'a>, scope: &Scope<'a>) -> Result<Operand> {
+        let access = match place.location {
+            Location::Memory(address) => place.ty.size().map(|size| (address, size)),
+            Location::Bits(address, _) => Some((address, 1)),
+            _ => None,
+        };
+        if let Some(((address, size), unreadable)) = access.zip(scope.unreadable) {
+            let (size, room) =
+                (self.code.size(size), self.code.define(OFFSET, |to| Instruction::Room { to, address, writes: false }));
+            let fits = self.code.apply(Op::Le, &[size, room]);
+            self.code.unless(fits, unreadable);
+        }
+        self.read(place)
     }
 
     fn lvalue(&mut self, term: &'a Term, scope: &mut Scope<'a>, guards: &mut Guards) -> Result<Place<'a>> {
@@ -117,7 +135,7 @@ impl<'a> Lowering<'a, '_> {
                 let base = self.lvalue(&term.operands[0], scope, guards)?;
                 let (address, element) = match (base.location, base.ty.array(), base.ty.pointee()) {
                     (Location::Memory(address), Some((element, _)), _) => (address, element),
-                    (_, _, Some(element)) => (self.read(base)?, element),
+                    (_, _, Some(element)) => (self.read_in(base, scope)?, element),
                     _ => return Err(self.error(format!("`{}` is not an array or a pointer", base.ty.spelling()))),
                 };
                 let index = self.index(&term.operands[1], scope, guards)?;
@@ -203,6 +221,8 @@ impl<'a> Lowering<'a, '_> {
             (Op::Rem | Op::And | Op::Shl | Op::Shr, None, _) => return Err(self.error("this operator needs integers")),
             (Op::Shl | Op::Shr, _, None) => return Err(self.error("a shift in ACSL needs a constant count below 64")),
             (Op::Shl, Some(&[left, _]), Some(count)) => left + count as u32 + 7,
+            // The type must be wider than the count.
+            (Op::Shr, Some(&[left, _]), Some(count)) => left.max(count as u32),
             (Op::Mul, Some(&[left, right]), _) => left + right,
             (_, sizes, _) => sizes.into_iter().flatten().fold(0, |most, &bits| most.max(bits + 1)),
         };

@@ -5,7 +5,7 @@ use crate::{compile, compile_with, function, load, run, verified};
 
 fn holds(predicate: &str, given: &str) -> bool {
     let head = "#include <assert.h>\n#include <float.h>\n#define N 3\n#define max(a, b) a\nenum { TWO = 2 };";
-    let body = "void f(float x, double y, int i, unsigned long u, const int a[N])";
+    let body = "void f(float x, double y, int i, unsigned long u, unsigned char c, const int a[N])";
     let outcome = run(&compile(&format!("{head}\n{body} {{ //@ assert ({predicate});\n}}")), given);
     assert!(outcome.run.faults.iter().all(|fault| fault.kind == Kind::Assertion), "{predicate}");
     outcome.run.stop == Stop::Finished
@@ -22,6 +22,7 @@ fn predicates_are_exact() {
         ("i + 1 > 2147483647", "i=2147483647", "i=5"),
         ("u > i", "u=0 i=-1", "u=0 i=0"),
         ("i / TWO == -1 && i % 2 != 0", "i=-3", "i=-2"),
+        ("c >> 33 == i", "c=255", "c=255 i=127"),
         ("i < 2.5", "i=2", "i=3"),
         ("1 / x > 0", "x=2", "x=0"),
         ("\\abs(x - y) <= \\max(i, 0.5)", "x=1 y=3 i=2", "x=1 y=3 i=1"),
@@ -56,6 +57,16 @@ fn ensures_sees_the_result_and_the_old_state() {
     );
     let lines = |given| run(&program, given).lines(Kind::Assertion);
     assert_eq!([lines("a[0]=3 n=2"), lines("n=9"), lines("n=-1")], [vec![], vec![2], vec![3]]);
+}
+
+#[test]
+fn old_reads_only_what_is_there() {
+    let stop = |guard: &str| {
+        let callee = format!("/*@ ensures {guard} ==> \\old(*p) < 9; */ static void bump(int *p) {{ if (p) ++*p; }}");
+        run(&compile(&format!("{callee} void f(int n) {{ bump(&n); bump(0); }}")), "n=8").run.stop
+    };
+    assert_eq!(stop("p != \\null"), Stop::Finished);
+    assert!(matches!(stop("\\true"), Stop::Unmodelled(_)));
 }
 
 #[test]
