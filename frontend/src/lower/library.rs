@@ -10,6 +10,11 @@ use crate::builder::{BYTE, INT, OFFSET};
 use crate::ctype::{self, CType};
 use crate::{Result, constant};
 
+const UNMODELLED: [&str; 8] =
+    ["longjmp", "_longjmp", "siglongjmp", "raise", "atexit", "fetestexcept", "fegetexceptflag", "feenableexcept"];
+const PRINTING: [&str; 10] =
+    ["printf", "fprintf", "vprintf", "vfprintf", "puts", "fputs", "putchar", "fputc", "putc", "fwrite"];
+
 /// A call of one of these is a failed assertion, whatever its body.
 pub fn is_failure(name: &str) -> bool {
     matches!(
@@ -119,27 +124,17 @@ impl<'a> Lowering<'a, '_> {
             ("abort" | "exit" | "_exit" | "_Exit" | "quick_exit" | "klee_silent_exit", _) => {
                 self.code.leave(Terminator::Halt)
             }
-            (
-                "longjmp" | "_longjmp" | "siglongjmp" | "raise" | "atexit" | "fetestexcept" | "fegetexceptflag"
-                | "feenableexcept",
-                _,
-            ) => {
+            _ if UNMODELLED.contains(&name) => {
                 self.code.unmodelled(&format!("a call of `{name}`"));
             }
             // Each gives 0. Without `longjmp` and `fetestexcept`, nothing shows what else they do.
             ("setjmp" | "_setjmp" | "feclearexcept" | "feraiseexcept" | "srand", [_])
             | ("sigsetjmp" | "fesetexceptflag", [_, _]) => {}
             ("signal", [_, _]) => self.linker.assume("signal handlers never run"),
-            (
-                "fflush" | "fclose" | "perror" | "setbuf" | "setvbuf" | "klee_print_expr" | "klee_warning"
-                | "klee_prefer_cex",
-                _,
-            ) => {}
-            (
-                "printf" | "fprintf" | "vprintf" | "vfprintf" | "puts" | "fputs" | "putchar" | "fputc" | "putc"
-                | "fwrite",
-                _,
-            ) => {
+            ("fflush" | "fclose" | "setvbuf", _) if wanted => self.linker.assume(format!("`{name}` succeeds")),
+            ("fflush" | "fclose" | "setvbuf" | "perror" | "setbuf", _) => {}
+            ("klee_print_expr" | "klee_warning" | "klee_prefer_cex", _) => {}
+            _ if PRINTING.contains(&name) => {
                 self.print(name, arguments);
                 result = if wanted { Some(self.unknown_value(name, returns)?) } else { None };
             }
