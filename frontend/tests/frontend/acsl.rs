@@ -1,3 +1,5 @@
+//! What ACSL clauses mean, and where they take effect.
+
 use fprec_model::Kind;
 use fprec_model::interpreter::Stop;
 

@@ -1,3 +1,5 @@
+//! Bad input is refused, with its place.
+
 use fprec_frontend::{Build, Codebase, Entry};
 
 use crate::{compile_with, function, strings};

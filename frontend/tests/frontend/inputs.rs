@@ -1,3 +1,5 @@
+//! What the harness takes for inputs, state and outputs.
+
 use fprec_frontend::{Entry, Steps};
 use fprec_model::Kind;
 use fprec_model::interpreter::{Limit, Stop};

@@ -1,3 +1,5 @@
+//! C and its library, on every target and against the C compiler.
+
 use std::process::Command;
 
 use fprec_frontend::{Build, Codebase, Entry, Target};

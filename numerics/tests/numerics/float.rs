@@ -1,3 +1,5 @@
+//! Machine floats against the definition of each rounding mode, and against the host.
+
 use std::cmp::Ordering;
 
 use fprec_numerics::{Environment, Float, Format, Rational, Rounding, rational};

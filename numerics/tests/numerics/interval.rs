@@ -1,3 +1,5 @@
+//! Directed rounding and intervals against software floats and rationals.
+
 use fprec_numerics::{Environment, Float, Format, Interval, Rational, Rounding, directed};
 
 use crate::sample::{cases, double, exact, interval, member};

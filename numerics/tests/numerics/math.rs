@@ -1,3 +1,5 @@
+//! The enclosures, the reference and the host's libm, each against the others.
+
 use fastrand::Rng;
 use fprec_numerics::MathFn::{self, *};
 use fprec_numerics::{Comparison, Environment, Float, Format, Interval, Real, Rounding, rational};

@@ -1,3 +1,5 @@
+//! The reference arithmetic against rationals.
+
 use fprec_numerics::{Comparison, Format, Interval, MathFn, Rational, Real, Rounding, rational};
 
 use crate::sample::{ROUNDINGS, cases, double, exact, interval, member, real};

@@ -1,3 +1,5 @@
+//! Numbers to text and back.
+
 use fprec_numerics::{Float, Format, ParseError, Rational, Real, rational};
 
 use crate::sample::{cases, finite};
