@@ -12,7 +12,7 @@ use crate::lower::{Argument, Lowering, Place};
 use crate::read::Unit;
 
 impl<'a> Scope<'a> {
-    pub fn of_call(unit: &'a Unit, contract: &'a Contract, arguments: &[Argument<'a>]) -> Self {
+    fn of_call(unit: &'a Unit, contract: &'a Contract, arguments: &[Argument<'a>]) -> Self {
         let places = arguments.iter().map(|argument| Binding::Place(Place::holding(argument.value, argument.ty)));
         Self::new(unit, contract.parameters.iter().map(String::as_str).zip(places).collect())
     }

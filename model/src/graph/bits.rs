@@ -38,7 +38,7 @@ impl Graph {
     }
 
     /// The same bits as another type of the same width.
-    pub fn pun(&mut self, ty: Type, id: NodeId) -> NodeId {
+    fn pun(&mut self, ty: Type, id: NodeId) -> NodeId {
         match (ty, self[id].ty) {
             (to, from) if to == from => id,
             (Type::Int(int), Type::Int(_)) => self.cast(int, id),

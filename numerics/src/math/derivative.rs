@@ -1,4 +1,4 @@
-//! Enclosures of first and second derivatives and of condition numbers, for mean-value and Taylor forms.
+//! Enclosures of derivatives and of condition numbers, for mean-value forms.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 
@@ -8,7 +8,6 @@ use super::point::{around, digamma};
 use crate::Interval;
 
 const ONE: Interval = Interval::ONE;
-const TWO: Interval = Interval::point(2.0);
 const UNIT: Interval = Interval::new(0.0, 1.0);
 
 impl MathFn {
@@ -18,14 +17,6 @@ impl MathFn {
         self.where_continuous(arguments, |x, y, value| match self.arity() {
             1 => self.unary_slope(x, value),
             _ => self.binary_slope(x, y, value, argument),
-        })
-    }
-
-    /// Encloses the second partial derivative by arguments `i` and `j`, or is [`Interval::ALL`].
-    pub fn curvature(self, arguments: &[Interval], i: usize, j: usize) -> Interval {
-        self.where_continuous(arguments, |x, y, value| match self.arity() {
-            1 => self.unary_curvature(x, value, self.unary_slope(x, value)),
-            _ => self.binary_curvature(x, y, value, i + j),
         })
     }
 
@@ -136,43 +127,6 @@ impl MathFn {
             (Fdim, _) => -self.binary_slope(x, y, value, 0),
             (Ldexp, 0) => Exp2.over(y),
             (Ldexp, _) => value * around(LN_2),
-            _ => Interval::ALL,
-        }
-    }
-
-    fn unary_curvature(self, x: Interval, value: Interval, slope: Interval) -> Interval {
-        match self {
-            Exp | Exp2 | Exp10 | Expm1 => slope * self.log_of_base(),
-            Log | Log2 | Log10 => -slope / x,
-            Log1p => -slope.square(),
-            Logb => Interval::ZERO,
-            Cbrt => -TWO * slope / (Interval::point(3.0) * x),
-            Sin | Cos => -value,
-            Tan => TWO * value * slope,
-            Asin | Acos => x * slope * slope.square(),
-            Atan => -TWO * x * slope.square(),
-            Sinh | Cosh => value,
-            Tanh => -TWO * value * slope,
-            Asinh | Acosh => -x * slope * slope.square(),
-            Atanh => TWO * x * slope.square(),
-            Erf | Erfc => -TWO * x * slope,
-            _ => Interval::ALL,
-        }
-    }
-
-    /// `by_second` says how many of the two derivatives are by the second argument.
-    fn binary_curvature(self, x: Interval, y: Interval, value: Interval, by_second: usize) -> Interval {
-        let power = |drop: Interval| Pow.enclose(&[x, y - drop]).range;
-        let radius_to_fourth = || (x.square() + y.square()).square();
-        match (self, by_second) {
-            (Pow, 0) => y * (y - ONE) * power(TWO),
-            (Pow, 1) if x.lo > 0.0 => power(ONE) * (ONE + y * Log.over(x)),
-            (Pow, _) if x.lo > 0.0 => value * Log.over(x).square(),
-            (Hypot, _) if value.lo > 0.0 => [y.square(), -x * y, x.square()][by_second] / (value * value.square()),
-            (Atan2, _) => [-TWO * x * y, x.square() - y.square(), TWO * x * y][by_second] / radius_to_fourth(),
-            (Fmod | Remainder, _) | (Ldexp, 0) => Interval::ZERO,
-            (Fdim, _) if x.meet(y).is_empty() => Interval::ZERO,
-            (Ldexp, _) => [Exp2.over(y), value * around(LN_2)][by_second - 1] * around(LN_2),
             _ => Interval::ALL,
         }
     }

@@ -7,36 +7,26 @@ use crate::math::box_and_point;
 use crate::sample::{admits, cases, member, real};
 
 #[test]
-fn slopes_and_curvatures_hold_the_difference_quotients() {
+fn slopes_hold_the_difference_quotients() {
     for function in MathFn::ALL {
         let mut bounded = 0;
         cases(120, |rng| {
             let (sides, start) = box_and_point(rng, function);
-            let [i, j] = [(); 2].map(|()| rng.usize(..function.arity()));
-            let (slope, curvature) = (function.slope(&sides, i), function.curvature(&sides, i, j));
-            let half_steps = [0, 1].map(|k| real(member(rng, sides[k])).sub(&real(start[k])).mul(&real(0.5)));
-            if slope == Interval::ALL && curvature == Interval::ALL {
+            let argument = rng.usize(..function.arity());
+            let slope = function.slope(&sides, argument);
+            if slope == Interval::ALL {
                 return;
             }
-            let after = |moves: &[usize]| {
-                let mut point = start.map(real);
-                moves.iter().for_each(|&k| point[k] = point[k].add(&half_steps[k]));
-                function.reference(&point)
-            };
-            let difference = after(&[i]).sub(&after(&[]));
-            let first = difference.div(&half_steps[i]);
-            let second = after(&[i, j]).sub(&after(&[j])).sub(&difference).div(&half_steps[i].mul(&half_steps[j]));
+            let (from, mut to) = (start.map(real), start.map(real));
+            to[argument] = from[argument].add(&real(member(rng, sides[argument]))).mul(&real(0.5));
+            let quotient =
+                function.reference(&to).sub(&function.reference(&from)).div(&to[argument].sub(&from[argument]));
             assert!(
-                admits(slope, &first),
-                "{function} by {i} {sides:?} from {start:?}: {slope}, {}",
-                first.decimal(20)
+                admits(slope, &quotient),
+                "{function} by {argument} {sides:?} from {start:?}: {slope}, {}",
+                quotient.decimal(20)
             );
-            assert!(
-                admits(curvature, &second),
-                "{function} by {i}, {j} {sides:?}: {curvature}, {}",
-                second.decimal(20)
-            );
-            bounded += usize::from(slope.is_bounded() && first.is_finite());
+            bounded += usize::from(slope.is_bounded() && quotient.is_finite());
         });
         assert!(bounded > 0, "{function}");
     }
