@@ -49,6 +49,10 @@ pub fn comments(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
                 [b'/', b'/', ..] => (rest.find('\n').unwrap_or(rest.len()), 0),
                 [b'/', b'*', ..] => rest[2..].find("*/").map_or((rest.len(), 0), |end| (end + 4, 2)),
                 [b'/', ..] => (1, 0),
+                // C23 separates digits with quotes.
+                [b'\'', ..] if ends_in_number(&text[at..start]) => {
+                    (rest.find(|next| !is_in_number(next)).unwrap_or(rest.len()), 0)
+                }
                 _ => (quoted_length(rest.as_bytes()), 0),
             };
             at = start + length;
@@ -66,6 +70,15 @@ fn is_acsl(body: &str, is_line: bool) -> bool {
     // A line may go on with the clause of the line before.
     let is_text = words.starts_with(|first: char| first.is_alphabetic() || is_line && !matches!(first, '{' | '}'));
     body.starts_with(char::is_whitespace) && is_text || OPENING_WORDS.split(' ').any(|word| words.starts_with(word))
+}
+
+fn is_in_number(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_.'".contains(letter)
+}
+
+fn ends_in_number(text: &str) -> bool {
+    let word = &text[text.trim_end_matches(is_in_number).len()..];
+    word.trim_start_matches('.').starts_with(|first: char| first.is_ascii_digit())
 }
 
 fn quoted_length(bytes: &[u8]) -> usize {

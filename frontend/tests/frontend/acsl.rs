@@ -113,6 +113,12 @@ fn an_assertion_belongs_to_the_path_that_it_is_on() {
 }
 
 #[test]
+fn a_digit_separator_hides_no_annotation() {
+    let text = "n = 1'000; /* a */ c = L'/' + '1'; n = 0xA'B'C'D; // b";
+    assert_eq!(Vec::from_iter(fprec_frontend::comments(text).map(|(_, inside)| inside)), [" a ", " b"]);
+}
+
+#[test]
 fn other_comments_and_skipped_code_are_not_acsl() {
     let text = "/*@{*/ const char *s = \"/*@ x\"; /*@}*/ /*@null@*/ //@param x\n#if 0\n/*@ nonsense */\n#endif\nvoid f(void) {}";
     assert_eq!(run(&compile_with(text, &function("f")), "").run.stop, Stop::Finished);
