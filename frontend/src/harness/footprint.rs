@@ -103,6 +103,11 @@ impl Footprints {
         stretches
     }
 
+    /// Whether a write to it was seen, and is not just possible.
+    pub fn is_seen_written(&self, objects: &[usize]) -> bool {
+        objects.iter().flat_map(|&object| &self.objects[object].accesses).any(|access| access.2)
+    }
+
     /// What the pointer at `offset` leads to. If the object is lost, then so is that.
     pub fn children(&mut self, objects: &[usize], offset: u64) -> Vec<usize> {
         let is_there =

@@ -162,7 +162,12 @@ impl<'a> Planner<'a, '_> {
                 Some(Type::Pointer) if is_preset || matches!(root.life, Life::Initialised { .. }) => continue,
                 Some(Type::Pointer) => {
                     let reached = self.footprints.children(reached, part.offset);
-                    (Source::Address(self.pointee(&part, None, &reached, root)?), root.life == Life::Fresh)
+                    let (is_fresh, mut behind) = (root.life == Life::Fresh, root);
+                    if is_fresh && self.keeps_writes && self.footprints.is_seen_written(&reached) {
+                        self.linker.assume(format!("what `{}` points to lasts from one call to the next", part.name));
+                        behind.life = Life::Lasting;
+                    }
+                    (Source::Address(self.pointee(&part, None, &reached, behind)?), is_fresh)
                 }
                 Some(ty) if let Some((input, is_fresh)) = self.number(&part, ty, root)? => {
                     (Source::Input(input), is_fresh)

@@ -49,8 +49,7 @@ impl<'a> Planner<'a, '_> {
             let partner = partners.iter().position(|&partner| partner == Some(index));
             let reached: Vec<_> =
                 [objects[index]].into_iter().chain(partner.map(|partner| init_objects[partner])).collect();
-            let lasts = self.is_repeated
-                && init.is_none()
+            let lasts = self.keeps_writes
                 && parameter.ty().pointee().is_some_and(|pointee| !pointee.is_const())
                 && !self.footprints.written(&reached).is_empty();
             if let Some(init) = init.filter(|_| partner.is_some()) {

@@ -74,6 +74,8 @@ pub struct Planner<'a, 'l> {
     pub options: Options,
     pub footprints: Footprints,
     pub is_repeated: bool,
+    /// Whether what the entry writes through its parameters lasts: it is repeated, and has no init function.
+    pub keeps_writes: bool,
     pub once: Vec<Setting<'a>>,
     pub each_call: Vec<Setting<'a>>,
     pub outputs: Vec<(GlobalId, Part<'a>)>,
@@ -106,6 +108,7 @@ impl<'a> Plan<'a> {
             options,
             footprints,
             is_repeated,
+            keeps_writes: is_repeated && init.is_none(),
             once,
             each_call,
             outputs,

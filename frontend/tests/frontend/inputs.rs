@@ -159,6 +159,14 @@ fn what_is_written_through_a_struct_that_is_only_read_is_an_output() {
 }
 
 #[test]
+fn state_behind_a_const_struct_lasts_over_steps() {
+    let text = "struct s { float *x, *total; }; void step(const struct s *s) { *s->total += *s->x; }";
+    let outcome = run(&compile_with(text, &stepped(Steps::Count(2))), "*s->x=2");
+    assert_eq!(outcome.inputs(), "*s->total *s->x *s->x");
+    assert_eq!(outcome.values(Role::Output), "*s->total=2 *s->total=4");
+}
+
+#[test]
 fn a_function_without_a_body_may_do_anything() {
     let text = "#include <stdio.h>\nint shared; static int own; float sample(float *, const float *);
         int main(void) { float a[2], b = 0, c; scanf(\"%f\", &c); return sample(a, &b) + shared + own; }";
