@@ -9,7 +9,7 @@ type Field = fn(&mut Entry) -> &mut Vec<String>;
 /// Lengths come first, since they decide which elements there are to name.
 const FIELDS: [Field; 3] = [|it| &mut it.lengths, |it| &mut it.ranges, |it| &mut it.assumptions];
 
-/// Takes out of each entry the settings of `common` that it cannot take. That only widens its inputs.
+/// Gives each entry the settings of `common` that it can take. Leaving out the others only widens its inputs.
 /// If `must_apply`, a setting that no entry takes is an error.
 pub fn keep_what_applies(
     codebase: &Codebase,
@@ -18,19 +18,30 @@ pub fn keep_what_applies(
     must_apply: bool,
 ) -> Result<(), Error> {
     let mut common = common.clone();
-    for entry in &mut entries {
-        FIELDS.into_iter().for_each(|field| field(entry).retain(|own| !field(&mut common).contains(own)));
+    // Each is tried on an entry that has only its own settings and those that it has taken so far.
+    let mut trials: Vec<Entry> = entries.iter().map(|entry| Entry::clone(entry)).collect();
+    for trial in &mut trials {
+        FIELDS.into_iter().for_each(|field| field(trial).retain(|own| !field(&mut common).contains(own)));
     }
-    let settings = FIELDS.map(|field| field(&mut common).clone().into_iter().map(move |setting| (field, setting)));
-    let settings: Vec<_> = settings.into_iter().flatten().collect();
-    for (field, setting) in settings {
-        let mut results = Vec::new();
-        for entry in &mut entries {
-            field(entry).insert(0, setting.clone());
-            results.push(codebase.program(entry).map(drop).inspect_err(|_| drop(field(entry).remove(0))));
+    for field in FIELDS {
+        let shared = field(&mut common);
+        for setting in shared.iter() {
+            let attempt = |trial: &mut Entry| {
+                field(trial).insert(0, setting.clone());
+                codebase.program(trial).inspect_err(|_| drop(field(trial).remove(0))).err()
+            };
+            let mut errors: Vec<_> = trials.iter_mut().filter_map(attempt).collect();
+            if must_apply && errors.len() == trials.len() && !errors.is_empty() {
+                return Err(errors.swap_remove(0));
+            }
         }
-        if must_apply && results.iter().all(Result::is_err) {
-            results.into_iter().collect::<Result<(), _>>()?;
+        // The last range of an input counts, so the order is the entry's own, after any that it lacked.
+        for (entry, trial) in entries.iter_mut().zip(&mut trials) {
+            let own = field(entry);
+            let lacked: Vec<_> = shared.iter().filter(|setting| !own.contains(setting)).cloned().collect();
+            own.splice(0..0, lacked);
+            own.retain(|setting| field(trial).contains(setting));
+            field(trial).clone_from(own);
         }
     }
     Ok(())

@@ -64,6 +64,16 @@ fn a_range_holds_for_the_entries_that_have_its_input() {
     audit(&project, "a.c --range z=1:2").refuses("z");
 }
 
+#[test]
+fn the_last_range_counts_with_several_entries_too() {
+    let project = Project::new(&[("a.c", &format!("float f(float a[2]) {{ return 1 / a[0]; }}\n{HALF}"))]);
+    audit(&project, "a.c --range a[*]=1:2 --range a[0]=0:2").exits(1);
+    audit(&project, "a.c --range a[0]=0:2 --range a[*]=1:2").exits(0);
+    project.write("fprec.toml", "[functions.f]\nrange = 'a[0]=1:2'");
+    audit(&project, "a.c --range a[*]=0:2").exits(1);
+    project.fprec("bound a.c --range a[*]=0:2").exits(1);
+}
+
 fn with_commands(project: &Project, flags: impl Fn(&str) -> &'static str) {
     let command = |name: &str| {
         let command = format!("cc -I ../include {} -c ../src/{name}.c", flags(name));
