@@ -61,9 +61,18 @@ impl<'a> Shape<'a> {
 
     /// Whether it is a term, or a sum of terms, under a square root.
     fn is_under_root(self) -> bool {
-        let later = self.values.ids().skip(self.id.0 as usize + 1).take(NEARBY);
-        let mut users = later.map(|id| Self { id, ..self }).filter(|user| user.has(|it| it.id == self.id));
-        users.any(|user| user.op() == Some(Op::Sqrt) || (user.op() == Some(Op::Add) && user.is_under_root()))
+        let mut sums = vec![self.id];
+        for user in self.values.ids().skip(self.id.0 as usize + 1).map(|id| Self { id, ..self }) {
+            if (user.id.0 - sums[sums.len() - 1].0) as usize > NEARBY {
+                break;
+            }
+            match user.op().filter(|_| user.has(|it| sums.binary_search(&it.id).is_ok())) {
+                Some(Op::Sqrt) => return true,
+                Some(Op::Add) => sums.push(user.id),
+                _ => {}
+            }
+        }
+        false
     }
 
     /// The function's name for this value's type.

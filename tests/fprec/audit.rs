@@ -147,6 +147,18 @@ fn plausible_faults_come_first_and_the_advised_range_is_proved() {
 }
 
 #[test]
+fn advice_follows_a_square_through_sums_that_share_terms() {
+    for (result, is_norm) in [("a", false), ("sqrtf(a)", true)] {
+        let source = format!(
+            "#include <math.h>\nfloat f(float x) {{ float a = x * x, b = 1;
+             for (int i = 0; i < 60; i++) {{ b = a + b; a = a + b; }} return {result}; }}"
+        );
+        let report = audit(&source, "--range x=1e20:1e30 --checks overflow");
+        assert_eq!(violations(&report)[0]["help"].to_string().contains("hypotf"), is_norm, "{report:#}");
+    }
+}
+
+#[test]
 fn a_value_from_an_input_function_is_called_so() {
     let source = "#include <stdio.h>\nint main(void) {\n float x, zero = 0;\n scanf(\"%f\", &x);\n float y = 1 / zero;\n return (int)x;\n}";
     let report = audit(source, "--checks div-by-zero,float-to-int");
