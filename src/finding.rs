@@ -57,6 +57,9 @@ pub struct Finding {
     pub evidence: Option<Evidence>,
 }
 
+/// What tells one check from another: its place, its kind and its subject.
+pub(crate) type Check = (Span, Kind, String);
+
 /// How a check is violated.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -134,6 +137,10 @@ impl Finding {
         self.evidence.as_ref()?.in_model
     }
 
+    pub(crate) fn check(&self) -> Check {
+        (self.span, self.kind, self.subject.clone())
+    }
+
     /// The worse finding is greater: by status, then a shorter witness, a confirmed one, a more plausible one, and a larger scale.
     fn severity(&self) -> impl Ord + use<> {
         let in_model = self.in_model();
@@ -181,6 +188,12 @@ impl Report {
         all
     }
 
+    /// For checks that are violated and have no finding of their own: what other runs said of them no longer stands.
+    pub(crate) fn overrule(&mut self, violated: &[Check]) {
+        let violated: HashSet<_> = violated.iter().collect();
+        self.findings.retain(|it| it.status == Status::Violated || !violated.contains(&it.check()));
+    }
+
     pub fn count(&self, status: Status) -> usize {
         self.findings.iter().filter(|finding| finding.status == status).count()
     }
@@ -195,7 +208,7 @@ impl Report {
 }
 
 fn keep_the_worst(findings: &mut Vec<Finding>) {
-    findings.sort_by_cached_key(|it| (it.span, it.kind, it.subject.clone(), std::cmp::Reverse(it.severity())));
+    findings.sort_by_cached_key(|it| (it.check(), std::cmp::Reverse(it.severity())));
     findings
         .dedup_by(|later, first| (later.span, later.kind, &later.subject) == (first.span, first.kind, &first.subject));
 }

@@ -34,6 +34,11 @@ impl Machine {
         self.rounding.map(|rounding| Environment { rounding, flush_to_zero: self.flush_to_zero })
     }
 
+    /// Those that a run may start in.
+    pub(crate) fn modes(&self) -> Vec<Rounding> {
+        self.rounding.map_or(Rounding::MODES.to_vec(), |mode| vec![mode])
+    }
+
     /// As a witness's run starts. Where the rounding mode may be any, the witness chooses it.
     pub(crate) fn environment_of(&self, witness: &Witness) -> Environment {
         let chosen = || witness.inputs.iter().find(|(name, _)| name == ROUNDING).map_or(0, |(_, mode)| mode.position());

@@ -2,8 +2,30 @@
 
 use std::collections::BTreeSet;
 
+use fprec_model::Type;
+use fprec_model::program::{Instruction, Role};
+
+use crate::{Error, Program, Span};
+
 /// How many names an error message offers.
 const MAX_LISTED: usize = 12;
+
+/// A value that the source assigns or returns, or an output.
+pub(crate) struct Observed<'p> {
+    pub name: &'p str,
+    pub role: Role,
+    pub ty: Type,
+    pub span: Span,
+}
+
+pub(crate) fn observed(program: &Program) -> impl Iterator<Item = Observed<'_>> + Clone {
+    program.functions.values().flat_map(|function| {
+        function.blocks.values().flat_map(|block| &block.statements).filter_map(|statement| {
+            let Instruction::Observe { role, name, value } = statement.instruction else { return None };
+            Some(Observed { name: &function.labels[name], role, ty: function.type_of(value), span: statement.span })
+        })
+    })
+}
 
 /// Whether a name is `pattern`, in which `[*]` is any index, and `.*` or `->*` at the end is any member.
 pub(crate) fn matches(pattern: &str, name: &str) -> bool {

@@ -10,6 +10,7 @@ use fprec_numerics::Environment;
 use super::advice::{self, Shape};
 use super::cause::{self, Values, number};
 use super::runner::{Extent, Runner};
+use crate::finding::Check;
 use crate::report::{counted, location};
 use crate::{CheckOptions, Finding, Kind, Kinds, Program, Status};
 
@@ -20,8 +21,14 @@ pub const KINDS: Kinds =
 const MOST_WORK: i64 = 12_000_000;
 const MOST_INSTRUCTIONS: u64 = 20_000;
 
-/// A fault whose operand is an infinity or NaN that another finding makes becomes a note on that one.
-pub fn describe(program: &Program, options: &CheckOptions, findings: &mut Vec<Finding>) {
+/// A fault whose operand is an infinity or NaN that another finding makes becomes a note on that one, unless that one
+/// `is_allowed` and so will not be shown. Gives the checks that became notes.
+pub fn describe(
+    program: &Program,
+    options: &CheckOptions,
+    findings: &mut Vec<Finding>,
+    is_allowed: &dyn Fn(&Finding) -> bool,
+) -> Vec<Check> {
     let mut order: Vec<_> = (0..findings.len()).filter(|&index| findings[index].status == Status::Violated).collect();
     order.sort_by_key(|&index| {
         (!matches!(findings[index].kind, Kind::Invalid | Kind::FloatToInt), findings[index].rank)
@@ -41,6 +48,17 @@ pub fn describe(program: &Program, options: &CheckOptions, findings: &mut Vec<Fi
             followers.extend(dissect(program, options, finding, &mut work).map(|origin| (index, origin)));
         }
     }
+
+    fold(program, findings, followers, is_allowed)
+}
+
+/// Each follower is the index of a finding, with the place where its operand was made.
+fn fold(
+    program: &Program,
+    findings: &mut Vec<Finding>,
+    followers: Vec<(usize, Span)>,
+    is_allowed: &dyn Fn(&Finding) -> bool,
+) -> Vec<Check> {
     let mut is_kept = vec![true; findings.len()];
     let mut effects = BTreeMap::<usize, Vec<usize>>::new();
     for (index, origin) in followers {
@@ -48,6 +66,7 @@ pub fn describe(program: &Program, options: &CheckOptions, findings: &mut Vec<Fi
             it.status == Status::Violated
                 && it.span == origin
                 && matches!(it.kind, Kind::Invalid | Kind::DivByZero | Kind::Overflow)
+                && !is_allowed(it)
         };
         let causes =
             (0..findings.len()).filter(|&other| other != index && is_kept[other] && is_cause(&findings[other]));
@@ -68,7 +87,7 @@ pub fn describe(program: &Program, options: &CheckOptions, findings: &mut Vec<Fi
         findings[cause].notes.push(note);
     }
     let mut is_kept = is_kept.into_iter();
-    findings.retain(|_| is_kept.next() == Some(true));
+    findings.extract_if(.., |_| is_kept.next() == Some(false)).map(|it| it.check()).collect()
 }
 
 fn label(kind: Kind) -> &'static str {

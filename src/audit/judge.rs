@@ -30,7 +30,7 @@ pub struct Judge<'a> {
     pub measured: FxHashSet<String>,
     pub findings: Vec<Finding>,
     /// The outputs whose `precision` is violated, whether or not they share a finding.
-    imprecise: FxHashSet<&'a str>,
+    pub imprecise: FxHashSet<&'a str>,
     /// Whether some run has met all of its assumptions.
     pub has_run: bool,
 }

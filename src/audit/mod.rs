@@ -19,15 +19,17 @@ mod stage;
 
 use fprec_model::Value;
 
+use crate::finding::Check;
 use crate::machine::ROUNDING;
 use crate::schedule::{ENGINES, SOLVERS};
 use crate::{
-    CheckOptions, Effort, Error, Finding, Kind, Kinds, Program, Rational, Report, Rounding, RunOptions, Status, Target,
-    check,
+    CheckOptions, Effort, Error, Finding, Kind, Kinds, Program, Rational, Report, RunOptions, Status, Target, check,
 };
 
 /// Of the time, for the bit-precise kinds, when there are others too.
 const CHECKING_SHARE: f64 = 0.6;
+/// After one of these faults, a proof of precision is unlikely.
+const SPOILING: Kinds = Kinds::of(&[Kind::Invalid, Kind::DivByZero, Kind::Overflow, Kind::FloatToInt, Kind::StuckLoop]);
 
 #[derive(Clone, Debug)]
 pub struct AuditOptions {
@@ -62,9 +64,26 @@ impl Default for AuditOptions {
     }
 }
 
+/// What a survey knows of an entry beyond its program.
+pub(crate) struct Context<'a> {
+    /// Whether a comment accepts the finding.
+    pub is_allowed: &'a dyn Fn(&Finding) -> bool,
+    /// False where a compiler flag voids every proof.
+    pub may_prove: bool,
+}
+
 /// Decides the checks of `options`, and searches for the other kinds that it names. Assumptions that no input satisfies
 /// are an error.
 pub fn audit(program: &Program, options: &AuditOptions) -> Result<Report, Error> {
+    audit_in(&Context { is_allowed: &|_| false, may_prove: true }, program, options).map(|(report, _)| report)
+}
+
+/// Also gives the violated checks that have no finding of their own, as they share another's cause.
+pub(crate) fn audit_in(
+    context: &Context,
+    program: &Program,
+    options: &AuditOptions,
+) -> Result<(Report, Vec<Check>), Error> {
     let CheckOptions { checks, machine, effort } = &options.check;
     effort.check_engine(&ENGINES)?;
     effort.solver.pick(&SOLVERS)?;
@@ -77,58 +96,47 @@ pub fn audit(program: &Program, options: &AuditOptions) -> Result<Report, Error>
     let compares = bit_precise != *checks || options.searched != Kinds::NONE;
     let on_machine = CheckOptions { checks: bit_precise, ..options.check.clone() };
 
-    let mut report = Report::new(program, Vec::new());
+    let (mut report, mut unlisted) = (Report::new(program, Vec::new()), Vec::new());
     if bit_precise != Kinds::NONE {
         let effort = if compares { effort.share(CHECKING_SHARE) } else { effort.clone() };
         report = check(checked, &CheckOptions { effort, ..on_machine.clone() })?;
-
-        report.stats.timed("causes", || faults::describe(program, &on_machine, &mut report.findings));
+        unlisted = report
+            .stats
+            .timed("causes", || faults::describe(program, &on_machine, &mut report.findings, context.is_allowed));
     }
-    let found: Kinds = report.findings.iter().filter(|it| it.status == Status::Violated).map(|it| it.kind).collect();
     if compares {
+        let found: Kinds =
+            report.findings.iter().filter(|it| it.status == Status::Violated).map(|it| it.kind).collect();
         // With one violation the verdict is known, so the rest is not worth a long wait.
         let effort = Effort { is_brief: effort.is_brief || found != Kinds::NONE, ..effort.clone() };
-        let is_faulty = [Kind::Invalid, Kind::DivByZero, Kind::Overflow, Kind::FloatToInt, Kind::StuckLoop]
-            .into_iter()
-            .any(|kind| found.contains(kind));
-        let modes = machine.rounding.map_or(Rounding::MODES.to_vec(), |mode| vec![mode]);
+        let is_faulty = found.iter().any(|kind| SPOILING.contains(kind));
+        let modes = machine.modes();
         for (done, &mode) in modes.iter().enumerate() {
             let effort = effort.share(1.0 / (modes.len() - done) as f64);
-            let (mut part, has_run) = rounding::audit(program, options, mode, &effort, is_faulty)?;
-            if !has_run && bit_precise == Kinds::NONE {
+            let mut part = rounding::audit(program, options, mode, &effort, is_faulty)?;
+            if !part.has_run && bit_precise == Kinds::NONE {
                 // It finds out whether any input satisfies the assumptions.
                 check(program, &CheckOptions { effort: Effort { is_brief: true, ..effort }, ..on_machine.clone() })?;
             }
-
-            for evidence in part.findings.iter_mut().filter_map(|it| it.evidence.as_mut()).filter(|_| modes.len() > 1) {
+            for evidence in
+                part.report.findings.iter_mut().filter_map(|it| it.evidence.as_mut()).filter(|_| modes.len() > 1)
+            {
                 evidence.witness.inputs.insert(0, (ROUNDING.into(), Value::Int(done as i128)));
             }
-            report = merged(program, report, part);
+            part.report.gaps.retain(|gap| report.gaps.iter().all(|known| known.span != gap.span));
+            report = Report::merged(program.sources.clone(), vec![report, part.report]);
+            unlisted.extend(part.imprecise);
         }
+        report.overrule(&unlisted);
     }
     report.findings.iter_mut().for_each(|finding| inputs::note_sources(program, &on_machine, finding));
-    advise_ranges(checked, &on_machine, &mut report);
+    if context.may_prove {
+        advise_ranges(checked, &on_machine, &mut report);
+    }
     if options.searched != Kinds::NONE {
         report.assumptions.push(format!("what was searched for and not found does not happen: {}", options.searched));
     }
-    Ok(report)
-}
-
-fn merged(program: &Program, mut report: Report, part: Report) -> Report {
-    report.findings.extend(part.findings);
-    // An output that one rounding mode spoils is not also listed as proved in another.
-    let is_imprecise = |it: &&Finding| (it.kind, it.status) == (Kind::Precision, Status::Violated);
-    let spoilt: Vec<_> = report.findings.iter().filter(is_imprecise).map(|it| it.subject.clone()).collect();
-    report
-        .findings
-        .retain(|it| it.kind != Kind::Precision || it.status == Status::Violated || !spoilt.contains(&it.subject));
-    let gaps: Vec<_> =
-        part.gaps.into_iter().filter(|gap| report.gaps.iter().all(|known| known.span != gap.span)).collect();
-    let assumptions: Vec<_> = part.assumptions.into_iter().filter(|it| !report.assumptions.contains(it)).collect();
-    report.gaps.extend(gaps);
-    report.assumptions.extend(assumptions);
-    report.stats.absorb(part.stats);
-    Report { findings: Report::new(program, report.findings).findings, ..report }
+    Ok((report, unlisted))
 }
 
 /// The advice goes with the most plausible of the faults that a range can prevent.

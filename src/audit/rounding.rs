@@ -13,7 +13,9 @@ use super::judge::{Judge, Rule};
 use super::runner::{Extent, Pair, Runner, sample};
 use crate::bound::unwind::Unwound;
 use crate::bound::{ForAllSteps, for_all_steps, is_endless};
-use crate::{BoundOptions, Effort, Error, Finding, Gap, Kind, Kinds, Program, Report, Rounding, Stats, Status};
+use crate::{
+    BoundOptions, Effort, Error, Finding, Gap, Kind, Kinds, Program, Report, Rounding, Stats, Status, finding,
+};
 
 /// The kinds that are decided here.
 pub const KINDS: Kinds = Kinds::of(&[Kind::Precision, Kind::UnstableBranch, Kind::Cancellation]);
@@ -27,6 +29,8 @@ const RUNNING: i64 = 20_000_000;
 const PATIENCE: i64 = 15;
 pub const SHORT_RUN: Extent = Extent { steps: 4, instructions: 100_000 };
 const LONG_RUN: Extent = Extent { steps: u64::MAX, instructions: 300_000 };
+/// The samples that long runs take: 0.1, the largest value, 1, and two at random.
+const LONG_SAMPLES: [u64; 5] = [6, 1, 0, 8, 10];
 /// Loops are unwound further and further, while the graph is expected to stay below `MOST_NODES`.
 const FIRST_DEPTH: u32 = 4;
 const GROWTH: u32 = 4;
@@ -44,6 +48,11 @@ pub struct Auditor<'a> {
     program: &'a Program,
     pub options: &'a AuditOptions,
     pub effort: &'a Effort,
+    mode: Rounding,
+    pub bound: BoundOptions,
+    /// The kinds that are checked at each place, and not at the outputs.
+    watched: Kinds,
+    pub is_faulty: bool,
     pub judge: Judge<'a>,
     /// The outputs, as the harness names them.
     pub outputs: Vec<(&'a str, Property)>,
@@ -57,74 +66,71 @@ pub struct Auditor<'a> {
     pub stats: Stats,
 }
 
+/// What one rounding mode adds to an audit.
+pub struct Part {
+    pub report: Report,
+    /// The outputs whose `precision` is violated. Their findings are placed at the causes, which several may share.
+    pub imprecise: Vec<finding::Check>,
+    /// Whether some run met the assumptions.
+    pub has_run: bool,
+}
+
 /// `is_faulty` says that some run is known to make an infinity, a NaN or a bad cast, or to be stuck, so that a proof of
-/// precision is unlikely. Also gives whether some run met the assumptions.
+/// precision is unlikely.
 pub fn audit(
     program: &Program,
     options: &AuditOptions,
     mode: Rounding,
     effort: &Effort,
     is_faulty: bool,
-) -> Result<(Report, bool), Error> {
+) -> Result<Part, Error> {
     let (checks, machine) = (options.check.checks, options.check.machine);
     let runner =
         Runner::new(program, &options.check, Environment { rounding: mode, flush_to_zero: machine.flush_to_zero });
     let (judge, outputs) = (Judge::new(runner, options), outputs(program));
+    let bound = BoundOptions { machine, target: options.target, ..BoundOptions::default() }.settled_for(program);
+    let watched = [Kind::UnstableBranch, Kind::Cancellation].into_iter().filter(|&it| checks.contains(it)).collect();
     let (samples, sampled, for_ever, assumptions, stats) = Default::default();
-    let mut auditor =
-        Auditor { program, options, effort, judge, outputs, samples, sampled, for_ever, assumptions, stats };
-    let watched: Kinds =
-        [Kind::UnstableBranch, Kind::Cancellation].into_iter().filter(|&it| checks.contains(it)).collect();
-    let wants_outputs =
-        !auditor.outputs.is_empty() && (checks.contains(Kind::Precision) || options.searched != Kinds::NONE);
-    if !wants_outputs && watched == Kinds::NONE {
-        return Ok((Report::new(program, Vec::new()), false));
+    let mut auditor = Auditor {
+        program,
+        options,
+        effort,
+        mode,
+        bound,
+        watched,
+        is_faulty,
+        judge,
+        outputs,
+        samples,
+        sampled,
+        for_ever,
+        assumptions,
+        stats,
+    };
+    if !auditor.wants_outputs() && watched == Kinds::NONE {
+        return Ok(Part::without_runs(program, Vec::new()));
     } else if !computes_with_floats(program) {
-        return Ok((auditor.without_floats(), false));
+        return Ok(auditor.without_floats());
     }
     auditor.sample();
     if is_faulty && watched == Kinds::NONE && program.size() > LARGE_PROGRAM {
         auditor.examine_samples(Kind::Precision);
         let open = auditor.outputs.iter().filter(|_| auditor.wants(Rule::Precision));
         let open = open.map(|(_, it)| Check { property: it.clone(), targets: Vec::new(), proof: None }).collect();
-        return Ok((auditor.conclude(open, Vec::new(), is_faulty), true));
+        return Ok(auditor.conclude(open, Vec::new()));
     }
-    let bound = BoundOptions { machine, target: options.target, ..BoundOptions::default() };
-    let kinds: Vec<_> = wants_outputs.then_some(Kind::Precision).into_iter().chain(watched.iter()).collect();
-    let unwind =
-        |depth| Unwound::watching(program, &bound, watched, mode, &Effort { unwind: Some(depth), ..effort.clone() });
-    let mut unwound = auditor.stats.timed("unwind", || unwind(effort.unwind.unwrap_or(FIRST_DEPTH)))?;
-    let decide = |auditor: &mut Auditor, unwound: &mut Unwound| -> Vec<_> {
-        kinds.iter().flat_map(|&kind| auditor.decide(kind, unwound, &bound, is_faulty)).collect()
-    };
-    let mut decided = decide(&mut auditor, &mut unwound);
+    let mut unwound = auditor.unwind(effort.unwind.unwrap_or(FIRST_DEPTH))?;
+    let mut checks = auditor.decide_all(&mut unwound);
     if !unwound.gaps.is_empty() && effort.unwind.is_none() && !is_faulty {
-        let is_settled =
-            |auditor: &Auditor, decided: &[Check]| !decided.is_empty() && !decided.iter().any(|it| auditor.is_open(it));
-        auditor.prove_for_ever(&mut decided, &bound, mode)?;
-        let most_nodes = MOST_NODES * if effort.is_brief { 1 } else { PATIENCE as usize };
-        let mut deeper: Option<Unwound> = None;
-        while let last = deeper.as_ref().unwrap_or(&unwound)
-            && !(is_settled(&auditor, &decided) || is_endless(program))
-            && last.gaps.iter().any(|gap| gap.reason.ends_with(" times)"))
-            && last.system.graph.nodes().len().max(last.depth as usize) * (GROWTH as usize) < most_nodes
-            && auditor.may_run()
-        {
-            deeper = Some(auditor.stats.timed("unwind", || unwind(last.depth * GROWTH))?);
-        }
-        if let Some(mut deeper) = deeper.filter(|it| it.gaps.is_empty() || !effort.is_brief) {
-            decided = decide(&mut auditor, &mut deeper);
-            unwound = deeper;
-        }
-        if !unwound.gaps.is_empty() && wants_outputs && !is_settled(&auditor, &decided) {
-            auditor.run_long();
-            // The long runs may have shown a larger full scale.
-            auditor.prove_for_ever(&mut decided, &bound, mode)?;
-        }
+        auditor.follow_loops(&mut unwound, &mut checks)?;
     }
-    let gaps = unwound.gaps;
-    let has_run = auditor.judge.has_run;
-    Ok((auditor.conclude(decided, gaps, is_faulty), has_run))
+    Ok(auditor.conclude(checks, unwound.gaps))
+}
+
+impl Part {
+    fn without_runs(program: &Program, findings: Vec<Finding>) -> Self {
+        Self { report: Report::new(program, findings), imprecise: Vec::new(), has_run: false }
+    }
 }
 
 fn outputs(program: &Program) -> Vec<(&str, Property)> {
@@ -167,16 +173,20 @@ impl<'a> Auditor<'a> {
         }
     }
 
+    fn wants_outputs(&self) -> bool {
+        !self.outputs.is_empty() && (self.wants(Rule::Precision) || self.wants(Rule::Unexplained))
+    }
+
     pub fn may_run(&self) -> bool {
         self.effort.has_time()
             && self.judge.runner.work.get() < RUNNING * if self.effort.is_brief { 1 } else { PATIENCE }
     }
 
-    fn without_floats(self) -> Report {
+    fn without_floats(self) -> Part {
         let message = || "the code has no floats, so nothing rounds".to_owned();
         let proved =
             self.outputs.iter().map(|(_, it)| Finding::new(self.program, it, Status::Proved, message(), "invariants"));
-        Report::new(self.program, proved.filter(|_| self.wants(Rule::Precision)).collect())
+        Part::without_runs(self.program, proved.filter(|_| self.wants(Rule::Precision)).collect())
     }
 
     fn sample(&mut self) {
@@ -191,11 +201,51 @@ impl<'a> Auditor<'a> {
         }
     }
 
+    fn unwind(&mut self, depth: u32) -> Result<Unwound, Error> {
+        let effort = Effort { unwind: Some(depth), ..self.effort.clone() };
+        self.stats.timed("unwind", || Unwound::watching(self.program, &self.bound, self.watched, self.mode, &effort))
+    }
+
+    fn decide_all(&mut self, unwound: &mut Unwound) -> Vec<Check> {
+        let kinds = self.wants_outputs().then_some(Kind::Precision).into_iter().chain(self.watched.iter());
+        kinds.flat_map(|kind| self.decide(kind, unwound)).collect()
+    }
+
+    fn is_settled(&self, checks: &[Check]) -> bool {
+        !checks.is_empty() && !checks.iter().any(|check| self.is_open(check))
+    }
+
+    /// For loops that outlast the first unwinding: their invariants, a deeper unwinding, and then long runs.
+    fn follow_loops(&mut self, unwound: &mut Unwound, checks: &mut Vec<Check>) -> Result<(), Error> {
+        self.prove_for_ever(checks)?;
+        let most_nodes = MOST_NODES * if self.effort.is_brief { 1 } else { PATIENCE as usize };
+        let mut deeper: Option<Unwound> = None;
+        while let last = deeper.as_ref().unwrap_or(unwound)
+            && !(self.is_settled(checks) || is_endless(self.program))
+            && last.has_shallow_gap
+            && last.system.graph.nodes().len().max(last.depth as usize) * (GROWTH as usize) < most_nodes
+            && self.may_run()
+        {
+            deeper = Some(self.unwind(last.depth * GROWTH)?);
+        }
+        if let Some(deeper) = deeper.filter(|it| it.gaps.is_empty() || !self.effort.is_brief) {
+            *unwound = deeper;
+            *checks = self.decide_all(unwound);
+        }
+        if !unwound.gaps.is_empty() && self.wants_outputs() && !self.is_settled(checks) {
+            self.run_long();
+            // The long runs may have shown a larger full scale.
+            self.prove_for_ever(checks)?;
+        }
+        Ok(())
+    }
+
     /// Uses the invariants of loops that cannot be unwound.
-    fn prove_for_ever(&mut self, checks: &mut [Check], bound: &BoundOptions, mode: Rounding) -> Result<(), Error> {
+    fn prove_for_ever(&mut self, checks: &mut [Check]) -> Result<(), Error> {
         if self.for_ever.is_none() && self.wants(Rule::Precision) {
             let effort = self.effort.share(0.5);
-            self.for_ever = Some(self.stats.timed("invariants", || for_all_steps(self.program, bound, mode, &effort))?);
+            self.for_ever =
+                Some(self.stats.timed("invariants", || for_all_steps(self.program, &self.bound, self.mode, &effort))?);
         }
         let Some(Some(ForAllSteps { outputs, assumptions })) = &self.for_ever else { return Ok(()) };
         for check in checks.iter_mut().filter(|it| it.property.kind == Kind::Precision && it.proof.is_none()) {
@@ -204,9 +254,9 @@ impl<'a> Auditor<'a> {
                 self.judge.allowance(Rule::Precision, name, format_of(*ty)).excess(figures) <= 1.0
             };
             check.proof = outputs.get(name).is_none_or(is_within).then(|| self.judge.scale(name));
-            if check.proof.is_some() {
-                self.assumptions.clone_from(assumptions);
-            }
+        }
+        if checks.iter().any(|check| check.proof.is_some()) {
+            self.assumptions.extend(assumptions.iter().cloned());
         }
         Ok(())
     }
@@ -214,7 +264,7 @@ impl<'a> Auditor<'a> {
     /// Errors that build up over many calls, or in a long loop, lie beyond any unwinding.
     fn run_long(&mut self) {
         let patience = if self.effort.is_brief { 1 } else { 8 };
-        for index in [6, 1, 0, 8, 10].into_iter().take(if self.effort.is_brief { 2 } else { 5 }) {
+        for index in LONG_SAMPLES.into_iter().take(if self.effort.is_brief { 2 } else { LONG_SAMPLES.len() }) {
             let extent = Extent { instructions: LONG_RUN.instructions * patience, ..LONG_RUN };
             let Some(pair) = self.may_run().then(|| self.judge.runner.pair(&mut sample(index), extent)) else { break };
             self.judge.see(&pair);
@@ -233,15 +283,15 @@ impl<'a> Auditor<'a> {
         }
     }
 
-    fn conclude(self, checks: Vec<Check>, mut gaps: Vec<Gap>, is_faulty: bool) -> Report {
+    fn conclude(self, checks: Vec<Check>, mut gaps: Vec<Gap>) -> Part {
         let span = self.program.functions[self.program.entry].span;
-        let has_runs = self.judge.has_run || is_faulty || checks.iter().all(|it| it.targets.is_empty());
+        let has_runs = self.judge.has_run || self.is_faulty || checks.iter().all(|it| it.targets.is_empty());
         if !has_runs {
             gaps.push(Gap { span, reason: "no input was found that satisfies the assumptions".into() });
         }
         let open = match gaps.first() {
             Some(gap) => &gap.reason,
-            None if is_faulty => "another fault may spoil it",
+            None if self.is_faulty => "another fault may spoil it",
             None if !self.effort.has_time() => "time ran out",
             None => "no run was found that breaks it, but the bound on the error is too wide to prove it",
         };
@@ -263,11 +313,10 @@ impl<'a> Auditor<'a> {
         let mut findings: Vec<_> = rest.collect();
         findings.extend(self.judge.findings);
         // Every output is listed, but a test that lies beyond a gap is not.
-        gaps.retain(|_| {
-            [Kind::UnstableBranch, Kind::Cancellation].iter().any(|&it| self.options.check.checks.contains(it))
-        });
+        gaps.retain(|_| self.watched != Kinds::NONE);
         let mut report = Report::new(self.program, findings);
         report.assumptions.extend(self.assumptions);
-        Report { gaps, stats: self.stats, ..report }
+        let imprecise = self.judge.imprecise.iter().map(|&name| (span, Kind::Precision, name.into())).collect();
+        Part { report: Report { gaps, stats: self.stats, ..report }, imprecise, has_run: self.judge.has_run }
     }
 }

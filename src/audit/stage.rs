@@ -15,7 +15,7 @@ use super::runner::Extent;
 use super::scale;
 use crate::bound::describe;
 use crate::bound::unwind::{Unwound, any};
-use crate::{BoundOptions, Effort, Kind};
+use crate::{Effort, Kind};
 
 /// For each round: the share of `bound`'s work that proofs get, and the steps that searches get. A brief audit leaves
 /// out the last.
@@ -88,7 +88,7 @@ impl Auditor<'_> {
         (checks.map(|it| check(&it.property, std::mem::take(&mut it.targets))).collect(), targets)
     }
 
-    pub fn decide(&mut self, kind: Kind, unwound: &mut Unwound, bound: &BoundOptions, is_faulty: bool) -> Vec<Check> {
+    pub fn decide(&mut self, kind: Kind, unwound: &mut Unwound) -> Vec<Check> {
         let (mut checks, targets) = self.checks(kind, unwound);
         let reached = any(&mut unwound.system.graph, targets.iter().map(|it| it.guard).collect());
         let (unwound, may_prove) = (&*unwound, unwound.gaps.is_empty());
@@ -102,13 +102,13 @@ impl Auditor<'_> {
         };
         let mut stage =
             Stage { unwound, prover: &prover, search: Search::new(graph, &prover.study, self.effort.seed), kind };
-        self.assumptions = describe::assumptions(&prover.study.tape, bound);
+        self.assumptions.extend(describe::assumptions(&prover.study.tape, &self.bound));
         let measured = prover.study.measured();
         let reads = prover.study.tape.inputs().filter(|&(slot, _)| measured[slot]);
         self.judge.measured.extend(reads.map(|(_, read)| graph.reads[read].name.clone()));
 
         let is_checked = self.options.check.checks.contains(kind);
-        let is_hopeless = is_faulty && kind == Kind::Precision;
+        let is_hopeless = self.is_faulty && kind == Kind::Precision;
         let rounds = &ROUNDS[..if is_hopeless {
             1
         } else if self.effort.is_brief || !may_prove {
@@ -142,7 +142,7 @@ impl Auditor<'_> {
         }
         self.examine_samples(kind);
         if kind == Kind::Precision && self.wants(Rule::Unexplained) {
-            self.hunt(&mut stage, &checks, true, if is_faulty { ROUNDS[1].1 / 3 } else { ROUNDS[1].1 });
+            self.hunt(&mut stage, &checks, true, if self.is_faulty { ROUNDS[1].1 / 3 } else { ROUNDS[1].1 });
         }
         if !self.judge.has_run {
             let point = stage.search.extreme(0, 1.0, stage.budget(ROUNDS[1].1, self.effort));

@@ -140,7 +140,7 @@ pub fn bound(program: &Program, options: &BoundOptions, effort: &Effort) -> Resu
     effort.check_engine(&[])?;
     check_input_names(program, options)?;
     let observe = if options.observe.is_empty() { shape::stand_ins(program) } else { options.observe.clone() };
-    let options = &BoundOptions { observe, ..options.clone() };
+    let options = &BoundOptions { observe, ..options.clone() }.settled_for(program);
     let function = program.functions[program.entry].name.clone();
     let report = BoundReport {
         function,
@@ -151,7 +151,7 @@ pub fn bound(program: &Program, options: &BoundOptions, effort: &Effort) -> Resu
     };
     let mut bounder =
         Bounder { program, options, result: report, places: HashMap::new(), has_runs: false, modes_done: 0 };
-    let modes = options.machine.rounding.map_or(Rounding::MODES.to_vec(), |mode| vec![mode]);
+    let modes = options.machine.modes();
     for (done, &mode) in modes.iter().enumerate() {
         bounder.in_mode(mode, &effort.share(1.0 / (modes.len() - done) as f64))?;
         bounder.modes_done += 1;
@@ -201,6 +201,12 @@ fn check_input_names(program: &Program, options: &BoundOptions) -> Result<(), Er
 }
 
 impl BoundOptions {
+    /// A program that was loaded for a target with FMA may be fused, even if `target` was left as it is by default.
+    pub(crate) fn settled_for(self, program: &Program) -> Self {
+        let fp_contract = Some(self.machine.may_fuse(self.target) || self.machine.fuses(program));
+        Self { machine: Machine { fp_contract, ..self.machine }, ..self }
+    }
+
     fn arithmetic<'a>(&self, reads: impl Iterator<Item = &'a Input>) -> Arc<Arithmetic> {
         let error = |input: &Input| {
             self.input_errors.iter().rfind(|(pattern, _)| names::matches(pattern, &input.name)).map_or(0.0, |it| it.1)

@@ -29,6 +29,8 @@ pub(crate) struct Unwound {
     /// Whether a run gets to any target; or, if there is none, to its end.
     pub reached: NodeId,
     pub gaps: Vec<Gap>,
+    /// Whether unwinding further would move one of the gaps.
+    pub has_shallow_gap: bool,
 }
 
 impl Unwound {
@@ -60,20 +62,19 @@ impl Unwound {
                     let extent = if system.needs_deeper(reason) { format!(" ({depth} times)") } else { String::new() };
                     Gap { span: event.span, reason: format!("{}{extent}", system.names[reason]) }
                 };
+                let has_shallow_gap = cutoffs.iter().any(|&(reason, _)| system.needs_deeper(reason));
                 let gaps = cutoffs.into_iter().map(describe).collect();
-                return Ok(Self::observing(system, &options.observe, depth, arithmetic, gaps));
+                return Ok(Self {
+                    gaps,
+                    has_shallow_gap,
+                    ..Self::observing(system, &options.observe, depth, arithmetic)
+                });
             }
             depth *= if has_room { GROWTH } else { GROWTH.pow(4) };
         }
     }
 
-    fn observing(
-        mut system: System,
-        patterns: &[String],
-        depth: u32,
-        arithmetic: Arc<Arithmetic>,
-        gaps: Vec<Gap>,
-    ) -> Self {
+    fn observing(mut system: System, patterns: &[String], depth: u32, arithmetic: Arc<Arithmetic>) -> Self {
         let (mut targets, mut names, mut places) = (Vec::new(), Vec::<(String, Vec<usize>)>::new(), HashMap::new());
         let is_named = |name: &String| patterns.iter().any(|pattern| is_named(name, pattern));
         let is_observed: Vec<_> = system.names.values().map(is_named).collect();
@@ -94,7 +95,7 @@ impl Unwound {
             guards.extend(block.edges.iter().map(|edge| edge.guard));
         }
         let reached = any(&mut system.graph, guards);
-        Self { system, depth, arithmetic, targets, names, reached, gaps }
+        Self { system, depth, arithmetic, targets, names, reached, gaps: Vec::new(), has_shallow_gap: false }
     }
 
     pub fn events(&self) -> &[Event] {

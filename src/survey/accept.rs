@@ -38,6 +38,12 @@ pub fn allowances(sources: &Sources) -> Result<Allowances, Error> {
     Ok(found)
 }
 
+/// That of the comment which allows the finding, if there is one.
+pub fn reason_for<'a>(allowances: &'a Allowances, finding: &crate::Finding) -> Option<&'a String> {
+    let on_line = allowances.get(&(finding.span.file, finding.span.line))?;
+    on_line.iter().find(|(kinds, _)| kinds.contains(finding.kind)).map(|(_, reason)| reason)
+}
+
 fn parse_allowance(request: &str) -> Result<(Kinds, String), String> {
     let parts = request.strip_prefix("allow").and_then(|rest| rest.trim_start().strip_prefix('(')?.split_once(')'));
     let (kinds, reason) = parts.ok_or("expected `fprec: allow(KIND) reason`")?;
@@ -142,11 +148,7 @@ impl Baseline {
 
 impl Survey {
     pub(super) fn allow(&mut self, allowances: &Allowances) {
-        self.accept(|finding| {
-            let on_line = allowances.get(&(finding.span.file, finding.span.line))?;
-            let (_, reason) = on_line.iter().find(|(kinds, _)| kinds.contains(finding.kind))?;
-            Some(Acceptance::Comment(reason.clone()))
-        });
+        self.accept(|finding| reason_for(allowances, finding).cloned().map(Acceptance::Comment));
     }
 
     /// Accepts what the baseline had. A check that was unknown there and is violated now is new.

@@ -1,7 +1,6 @@
 //! An audit of a whole code base: each file is parsed once, and the entries share the cores and the time.
 
 mod accept;
-
 mod values;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,17 +8,19 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::clock;
 use fprec_frontend::Codebase;
 use fprec_model::Sources;
 
+use self::accept::Allowances;
 pub(crate) use self::accept::Fingerprints;
 pub use self::accept::{Acceptance, Baseline};
 pub use self::values::ValueRange;
+use crate::audit::{Context, audit_in};
+use crate::finding::Check;
 use crate::input::voided;
 use crate::{
     AuditOptions, Effort, Entry, Error, Finding, Gap, Input, Machine, Progress, Report, Reproducers, Status, Verdict,
-    audit, threads,
+    clock, threads,
 };
 
 /// What an entry gets at least, unless the deadline is firm.
@@ -100,7 +101,16 @@ pub struct Skipped {
     pub is_known: bool,
 }
 
-type Outcome = Result<(Audited, Report, Vec<ValueRange>), Error>;
+/// What one entry adds to the survey.
+struct Part {
+    audited: Audited,
+    report: Report,
+    /// Violated checks that are only a note on another finding.
+    unlisted: Vec<Check>,
+    values: Vec<ValueRange>,
+}
+
+type Outcome = Result<Part, Error>;
 
 impl Surveyor {
     pub fn load(input: &Input, options: SurveyOptions) -> Result<Self, Error> {
@@ -132,8 +142,8 @@ impl Surveyor {
             crate::fit::keep_what_applies(&self.codebase, &self.input.entry, entries, self.options.shard.is_none())?;
         }
         let outcomes = match &plans[..] {
-            [only] if self.is_single => vec![Ok(self.audit(only, self.deadline(only, 1.0))?)],
-            _ => self.audit_in_parallel(&plans, progress)?,
+            [only] if self.is_single => vec![Ok(self.audit(only, &allowances, self.deadline(only, 1.0))?)],
+            _ => self.audit_in_parallel(&plans, &allowances, progress)?,
         };
         if let [Err(first), rest @ ..] = &outcomes[..]
             && self.options.shard.is_none()
@@ -145,18 +155,21 @@ impl Surveyor {
 
         let skip = |name: String, error: Error| Skipped { name, error, is_known: false };
         let unread = self.codebase.unread().iter().map(|(path, error)| skip(path.display().to_string(), error.clone()));
-        let (mut skipped, mut entries, mut reports, mut values) = (Vec::from_iter(unread), vec![], vec![], vec![]);
+        let mut skipped = Vec::from_iter(unread);
+        let (mut entries, mut reports, mut unlisted, mut values) = (vec![], vec![], vec![], vec![]);
         for (outcome, plan) in outcomes.into_iter().zip(plans) {
             match outcome {
-                Ok((audited, report, found)) => {
-                    entries.push(audited);
-                    reports.push(report);
-                    values.extend(found);
+                Ok(part) => {
+                    entries.push(part.audited);
+                    reports.push(part.report);
+                    unlisted.extend(part.unlisted);
+                    values.extend(part.values);
                 }
                 Err(error) => skipped.push(skip(plan.entry.function.unwrap_or_default(), error)),
             }
         }
-        let report = Report::merged(self.codebase.sources().clone(), reports);
+        let mut report = Report::merged(self.codebase.sources().clone(), reports);
+        report.overrule(&unlisted);
         let (values, shard) = (values::hulls(values), self.options.shard);
         let mut survey =
             Survey { report, entries, skipped, accepted: Vec::new(), known_gaps: Vec::new(), values, shard };
@@ -179,7 +192,12 @@ impl Surveyor {
 
     /// Each worker has a pool of its own: in a shared one, a thread that waits for a part of one entry would take up
     /// another entry, and overrun the first one's deadline.
-    fn audit_in_parallel(&self, plans: &[Plan], progress: Progress) -> Result<Vec<Outcome>, Error> {
+    fn audit_in_parallel(
+        &self,
+        plans: &[Plan],
+        allowances: &Allowances,
+        progress: Progress,
+    ) -> Result<Vec<Outcome>, Error> {
         let workers = rayon::current_num_threads().min(plans.len());
         let pools = (0..workers).map(|_| threads::pool(rayon::current_num_threads() / workers));
         let pools = pools.collect::<Result<Vec<_>, _>>()?;
@@ -190,7 +208,7 @@ impl Surveyor {
             {
                 let deadline = self.deadline(plan, 1.0 / (plans.len() - index).div_ceil(workers) as f64);
                 let outcome = match !clock::is_past(deadline) && !clock::is_interrupted() {
-                    true => catch_unwind(AssertUnwindSafe(|| self.audit(plan, deadline)))
+                    true => catch_unwind(AssertUnwindSafe(|| self.audit(plan, allowances, deadline)))
                         .unwrap_or_else(|_| Err(Error::new("fprec failed on it, which is a fault in fprec"))),
                     false => Err(Error::new(NO_TURN)),
                 };
@@ -215,24 +233,32 @@ impl Surveyor {
         }
     }
 
-    fn audit(&self, plan: &Plan, deadline: Instant) -> Outcome {
+    fn audit(&self, plan: &Plan, allowances: &Allowances, deadline: Instant) -> Outcome {
         let program = self.codebase.program(&plan.entry).inspect(crate::input::verify)?;
         let mut options = plan.options.clone();
         options.check.effort.deadline = deadline;
         let (machine, function) = (options.check.machine, &program.functions[program.entry]);
         let reason = voided(&self.codebase, &program);
-        let values = self.options.values.then(|| values::find(&program, machine, &options.check.effort.share(0.2)));
-        let mut report = audit(&program, &options)?;
+        let values = match (self.options.values, &reason) {
+            (false, _) => Vec::new(),
+            (true, None) => values::find(&program, machine, &options.check.effort.share(0.2)),
+            (true, Some(_)) => values::unbounded(&program),
+        };
+        let is_allowed = |finding: &Finding| accept::reason_for(allowances, finding).is_some();
+        let (mut report, unlisted) =
+            audit_in(&Context { is_allowed: &is_allowed, may_prove: reason.is_none() }, &program, &options)?;
         let name = plan.entry.function.clone().unwrap_or_else(|| function.name.clone());
         report.findings.iter_mut().for_each(|finding| finding.entry.clone_from(&name));
-        let values = values.filter(|_| reason.is_none()).unwrap_or_default();
+
         if let Some(reason) = reason {
             for finding in report.findings.iter_mut().filter(|finding| finding.status == Status::Proved) {
                 (finding.status, finding.engine, finding.message) = (Status::Unknown, "none", reason.clone());
             }
+            report.invariants.clear();
             report.gaps.push(Gap { span: function.span, reason });
         }
-        Ok((Audited { name, verdict: report.verdict(), entry: plan.entry.clone(), machine }, report, values))
+        let audited = Audited { name, verdict: report.verdict(), entry: plan.entry.clone(), machine };
+        Ok(Part { audited, report, unlisted, values })
     }
 }
 

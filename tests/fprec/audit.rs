@@ -110,6 +110,13 @@ fn precision_is_measured_against_the_full_scale_or_the_tolerance() {
 }
 
 #[test]
+fn outputs_that_share_a_cause_are_not_proved_by_another_rounding_mode() {
+    let source = "float a, b; void f(float x) { a = b = (x + 1e-30f) - x; }";
+    let report = audit(source, "--range x=1:2 --checks precision --tolerance 1e-9 --rounding any");
+    assert_eq!((violations(&report).len(), report["findings"].as_array().unwrap().len()), (1, 1), "{report:#}");
+}
+
+#[test]
 fn named_kinds_are_plain_checks() {
     let source = "float f(float a, float b, float c) { return a * b - c; }";
     for (kind, harmless, harmful) in [

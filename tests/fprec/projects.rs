@@ -128,6 +128,24 @@ fn a_comment_allows_one_kind_on_one_line() {
 }
 
 #[test]
+fn allowing_a_fault_does_not_hide_those_that_follow_it() {
+    let source = "int f(float period) {\n float rate = 1 / period; // fprec: allow(div-by-zero, overflow) known\n return rate;\n}";
+    let arguments = "audit a.c --range period=0:1 --checks div-by-zero,overflow,float-to-int --format json";
+    let report = Project::new(&[("a.c", source)]).fprec(arguments).exits(1).json();
+    assert_eq!(violations(&report), ["a.c:3 float-to-int"]);
+}
+
+#[test]
+fn a_fault_that_is_a_note_in_one_entry_is_not_proved_by_another() {
+    let source = "static int whole(float x) { return x; }\n\
+        int f(_Bool n) { return whole(1.0f / n); }\nint g(_Bool n) { return whole(n); }";
+    let report =
+        Project::new(&[("a.c", source)]).fprec("audit a.c --checks div-by-zero,float-to-int --format json").json();
+    assert_eq!(violations(&report), ["a.c:2 div-by-zero"]);
+    assert!(report["findings"].as_array().unwrap().iter().all(|it| it["kind"] != "float-to-int"), "{report:#}");
+}
+
+#[test]
 fn a_baseline_survives_edits_and_shows_what_is_new() {
     let project = Project::new(&[("a.c", ROOT)]);
     audit(&project, "a.c -o old.json").exits(1);
