@@ -167,7 +167,7 @@ impl Report {
         Self { sources, findings, gaps: Vec::new(), invariants: Vec::new(), assumptions, stats: Stats::default() }
     }
 
-    /// One report for several entries of the code base that has these sources.
+    /// One report for several, of the code base that has these sources.
     pub(crate) fn merged(sources: Arc<Sources>, reports: Vec<Self>) -> Self {
         let (findings, gaps, invariants, assumptions, stats) = Default::default();
         let mut all = Self { sources, findings, gaps, invariants, assumptions, stats };
@@ -180,12 +180,15 @@ impl Report {
             all.invariants.extend(report.invariants);
             all.stats.absorb(report.stats);
         }
-        let mut seen = HashSet::new();
-        all.assumptions.retain(|assumption| seen.insert(assumption.clone()));
-        all.gaps.sort();
-        all.gaps.dedup();
-        keep_the_worst(&mut all.findings);
+        all.drop_repeats();
         all
+    }
+
+    pub(crate) fn drop_repeats(&mut self) {
+        keep_the_worst(&mut self.findings);
+        keep_the_first(&mut self.assumptions);
+        self.gaps.sort();
+        self.gaps.dedup();
     }
 
     /// For checks that are violated and have no finding of their own: what other runs said of them no longer stands.
@@ -207,6 +210,12 @@ impl Report {
     }
 }
 
+/// Of each text, in the order that they came.
+pub(crate) fn keep_the_first(texts: &mut Vec<String>) {
+    let mut seen = HashSet::new();
+    texts.retain(|text| seen.insert(text.clone()));
+}
+
 fn keep_the_worst(findings: &mut Vec<Finding>) {
     findings.sort_by_cached_key(|it| (it.check(), std::cmp::Reverse(it.severity())));
     findings
@@ -217,8 +226,13 @@ impl Stats {
     pub fn timed<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
-        *self.times.entry(name).or_default() += start.elapsed();
+        self.since(name, start);
         result
+    }
+
+    /// For work that needs the owner of these statistics, and so cannot be a closure.
+    pub(crate) fn since(&mut self, name: &'static str, start: Instant) {
+        *self.times.entry(name).or_default() += start.elapsed();
     }
 
     pub fn count(&mut self, name: &'static str, amount: usize) {

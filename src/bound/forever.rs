@@ -301,20 +301,3 @@ impl<'a> Forever<'a> {
         [erring, large]
     }
 }
-
-impl LoopInvariant {
-    /// Keeps what holds in another rounding mode too.
-    pub(super) fn merge(known: &mut Vec<Self>, others: Vec<Self>, is_first: bool) {
-        if is_first {
-            *known = others;
-            return;
-        }
-        for invariant in known.iter_mut() {
-            let here = || others.iter().filter(|it| it.span == invariant.span).flat_map(|it| &it.bounds);
-            invariant.bounds.retain_mut(|(name, range)| {
-                here().filter(|it| it.0 == *name).map(|it| *range = range.join(it.1)).count() > 0
-            });
-        }
-        known.retain(|invariant| !invariant.bounds.is_empty());
-    }
-}

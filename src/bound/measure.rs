@@ -12,9 +12,11 @@ use fprec_numerics::directed::div_down;
 use fprec_numerics::{Environment, Interval, Real};
 use rayon::prelude::*;
 
+use super::Attempt;
+use super::bounder::Bounder;
 use super::shape::has_steps;
 use super::unwind::{Unwound, counts};
-use super::{Attempt, Bounder};
+
 use crate::{Effort, Rounding};
 
 /// The runs made have about this many operations in all, unless that is fewer than `LEAST_RUNS`.
