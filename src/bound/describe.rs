@@ -99,7 +99,7 @@ pub(crate) fn assumptions(tape: &Tape, options: &BoundOptions) -> Vec<String> {
     let may_skip = !options.observe.is_empty() && tape.steps.values().any(is_float_test);
     let others = [
         (options.round_inputs, "each float input is a real number between two floats of its range, rounded to nearest"),
-        (may_skip, "the ideal run makes each observed assignment too; a jump past one shows only in later values"),
+        (may_skip, "a jump in an observed variable matters only if the variable is in use where the branches join"),
         (is_fusable, "a*b+c may or may not be fused, but two identical sums are computed alike"),
         (tape.flush_to_zero, "subnormal operands and results may become zero"),
     ];

@@ -7,12 +7,13 @@ use fprec_backends::roundoff::{Aim, Driver, Figures, Sequence};
 use fprec_invariants::filter::{Filters, Quantity};
 use fprec_invariants::roundoff::{Enclosure, Range};
 use fprec_model::graph::{Graph, NodeId};
-use fprec_model::system::{Action, Event, LocationId, NameId, Options, System, is_named};
-use fprec_model::{Id, Span, Type};
+use fprec_model::system::{Action, Event, LocationId, NameId, Options, System};
+use fprec_model::{Span, Type};
 
 use super::prove::Proof;
 use super::shape::has_steps;
-use super::unwind::{counts, settings};
+use super::sightings::{Sighting, Wanted, checks_for};
+use super::unwind::settings;
 use super::{BoundOptions, LoopInvariant, describe};
 use crate::{Effort, Error, Gap, Kinds, Program, Rounding};
 
@@ -39,11 +40,12 @@ pub(super) struct Forever<'a> {
     filters: Filters,
     effort: &'a Effort,
     /// Each name in the order of the source, with what is known of it wherever it is observed.
-    names: Vec<(String, Vec<Sighting>)>,
+    names: Vec<(String, Vec<Seen>)>,
 }
 
+/// A sighting, with what is known of its value.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct Seen {
     location: LocationId,
     guard: NodeId,
     value: NodeId,
@@ -58,14 +60,22 @@ impl<'a> Forever<'a> {
         mode: Rounding,
         effort: &'a Effort,
     ) -> Result<Option<Self>, Error> {
+        Self::watching(program, options, checks_for(&options.observe), mode, effort)
+    }
+
+    /// With no `checks`, the jumps of observed variables are left out.
+    pub fn watching(
+        program: &Program,
+        options: &BoundOptions,
+        checks: Kinds,
+        mode: Rounding,
+        effort: &'a Effort,
+    ) -> Result<Option<Self>, Error> {
         let depths = if has_steps(program) { &INNER_DEPTHS[..] } else { &[] };
         let mut found = None;
         for unwind in depths.iter().copied().map(Some).chain([None]) {
-            let settings = Options {
-                unwind,
-                keep_steps: true,
-                ..settings(options, Kinds::NONE, mode, effort.share(0.5).deadline)
-            };
+            let settings =
+                Options { unwind, keep_steps: true, ..settings(options, checks, mode, effort.share(0.5).deadline) };
             found = Self::of(System::build(program, &settings)?, options, effort);
             let is_shallow = |it: &Self| it.cutoffs().iter().any(|&(reason, _)| it.system.needs_deeper(reason));
             if !found.as_ref().is_some_and(is_shallow) {
@@ -76,31 +86,26 @@ impl<'a> Forever<'a> {
     }
 
     fn of(system: System, options: &BoundOptions, effort: &'a Effort) -> Option<Self> {
-        let is_observed = |name: &String| options.observe.iter().any(|pattern| is_named(name, pattern));
-        let is_observed: Vec<_> = system.names.values().map(is_observed).collect();
+        let wanted = Wanted::new(&system, &options.observe);
         let is_wanted = |event: &Event| match event.action {
-            Action::Observe { role, name, .. } => {
-                counts(role, &system.names[name], &options.observe, is_observed[name.index()])
-            }
+            Action::Observe { role, name, .. } => wanted.has(role, name),
             _ => true,
         };
         let arithmetic = options.arithmetic(system.graph.reads.values());
         let filters = Filters::find(&system, arithmetic, is_wanted, || effort.has_time())?;
-        let (mut places, mut names) = (BTreeMap::new(), Vec::<(String, Vec<Sighting>)>::new());
-        for (location, it) in system.locations.iter() {
-            let observed =
-                it.block.events.iter().filter(|event| is_wanted(event)).filter_map(|event| match event.action {
-                    Action::Observe { name, value, .. } => Some((event.guard, name, value)),
-                    _ => None,
-                });
-            for group in Vec::from_iter(observed).chunk_by(|a, b| a.0 == b.0) {
+        let (mut places, mut names) = (BTreeMap::new(), Vec::<(String, Vec<Seen>)>::new());
+        for location in system.locations.ids() {
+            let enclose = |guard, nodes: &[NodeId]| {
+                filters.enclose(location, guard, nodes, || effort.has_time()).unwrap_or_default()
+            };
+            let are_exact = |tests: &[NodeId]| enclose(Graph::TRUE, tests).iter().map(Enclosure::is_exact).collect();
+            for group in wanted.at(location, are_exact).chunk_by(|a, b| a.guard == b.guard) {
                 effort.has_time().then_some(())?;
-                let values: Vec<_> = group.iter().map(|&(.., value)| value).collect();
-                let known = filters.enclose(location, group[0].0, &values, || effort.has_time()).unwrap_or_default();
-                for (&(guard, name, value), known) in group.iter().zip(known) {
+                let known = enclose(group[0].guard, &Vec::from_iter(group.iter().map(|it| it.value)));
+                for (&Sighting { name, guard, value }, known) in group.iter().zip(known) {
                     let place = *places.entry(name).or_insert(names.len());
                     names.extend((place == names.len()).then(|| (system.names[name].clone(), Vec::new())));
-                    names[place].1.push(Sighting { location, guard, value, known });
+                    names[place].1.push(Seen { location, guard, value, known });
                 }
             }
         }
@@ -170,15 +175,15 @@ impl<'a> Forever<'a> {
     }
 
     /// The names, each with its sighting that has the largest error, worst first.
-    fn ranked(&self) -> Vec<(usize, Sighting)> {
-        let size = |it: &Sighting| if it.known.is_finite() { it.known.error.magnitude() } else { f64::INFINITY };
+    fn ranked(&self) -> Vec<(usize, Seen)> {
+        let size = |it: &Seen| if it.known.is_finite() { it.known.error.magnitude() } else { f64::INFINITY };
         let worst = self.names.iter().map(|(_, all)| all.iter().copied().max_by(|a, b| size(a).total_cmp(&size(b))));
         let mut ranked: Vec<_> = worst.flatten().enumerate().collect();
         ranked.sort_by(|a, b| size(&b.1).total_cmp(&size(&a.1)));
         ranked
     }
 
-    fn history(&self, of: Sighting, quantity: Quantity) -> fprec_invariants::filter::History {
+    fn history(&self, of: Seen, quantity: Quantity) -> fprec_invariants::filter::History {
         self.filters.history(of.location, of.guard, of.value, quantity, || self.effort.has_time())
     }
 
@@ -223,7 +228,7 @@ impl<'a> Forever<'a> {
         Some((Some(location.span), reason))
     }
 
-    fn unbounded(&self, sightings: &[Sighting]) -> (Option<Span>, String) {
+    fn unbounded(&self, sightings: &[Seen]) -> (Option<Span>, String) {
         let sighting = sightings.iter().find(|it| !it.known.is_finite()).unwrap_or(&sightings[0]);
         let nodes = self.system.graph.cone([sighting.value]);
         let known = self.filters.enclose(sighting.location, sighting.guard, &nodes, || self.effort.has_time());
@@ -265,7 +270,7 @@ impl<'a> Forever<'a> {
         ranked.sort_by_key(|&(place, it)| (it.known.machine.is_finite(), self.names[place].0 != "return"));
         ranked.dedup_by_key(|(_, it)| it.value);
         for (_, sighting) in ranked.into_iter().take(MOST_DRIVEN) {
-            let Sighting { location, guard, value, known } = sighting;
+            let Seen { location, guard, value, known } = sighting;
             let [values, errors] =
                 [Quantity::Machine, Quantity::Error].map(|quantity| self.history(sighting, quantity));
             let cost = self.filters.blocks[location].tape.steps.len();

@@ -15,7 +15,8 @@ use rayon::prelude::*;
 use super::Attempt;
 use super::bounder::Bounder;
 use super::shape::has_steps;
-use super::unwind::{Unwound, counts};
+use super::sightings::counts;
+use super::unwind::Unwound;
 
 use crate::{Effort, Rounding};
 

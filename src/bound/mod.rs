@@ -7,6 +7,7 @@ mod measure;
 mod prove;
 mod result;
 pub(crate) mod shape;
+mod sightings;
 pub(crate) mod unwind;
 
 use std::collections::HashMap;
@@ -21,7 +22,7 @@ use self::bounder::Bounder;
 use self::forever::Forever;
 pub use self::result::{Attempt, Blame, BoundReport, Bracket, LoopInvariant, Output, Profile};
 pub(crate) use self::shape::is_endless;
-use crate::{Effort, Error, Machine, Program, Rounding, Target, names};
+use crate::{Effort, Error, Kinds, Machine, Program, Rounding, Target, names};
 
 #[derive(Clone, Debug, Default)]
 pub struct BoundOptions {
@@ -53,7 +54,7 @@ pub(crate) fn driving_inputs(
     effort: &Effort,
 ) -> Result<Vec<(Witness, usize)>, Error> {
     let options = BoundOptions { machine, observe: shape::assigned_floats(program), ..BoundOptions::default() };
-    let forever = Forever::new(program, &options, machine.rounding.unwrap_or_default(), effort)?;
+    let forever = Forever::watching(program, &options, Kinds::NONE, machine.rounding.unwrap_or_default(), effort)?;
     let [_, large] = forever.map(|forever| forever.sequences()).unwrap_or_default();
     Ok(large.into_iter().map(|sequence| (sequence.witness, sequence.steps)).collect())
 }

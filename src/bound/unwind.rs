@@ -8,9 +8,10 @@ use fprec_backends::roundoff::{Study, Target};
 use fprec_invariants::roundoff::Arithmetic;
 use fprec_model::graph::{Graph, Meaning, NodeId};
 use fprec_model::program::Role;
-use fprec_model::system::{Action, Event, NameId, Options, System, is_named};
+use fprec_model::system::{Action, Event, NameId, Options, System};
 
 use super::BoundOptions;
+use super::sightings::{Sighting, Wanted, checks_for};
 use crate::{Effort, Error, Gap, Kinds, Program, Rounding};
 
 const FIRST_DEPTH: u32 = 4;
@@ -35,7 +36,7 @@ pub(crate) struct Unwound {
 
 impl Unwound {
     pub fn new(program: &Program, options: &BoundOptions, mode: Rounding, effort: &Effort) -> Result<Self, Error> {
-        Self::watching(program, options, Kinds::NONE, mode, effort)
+        Self::watching(program, options, checks_for(&options.observe), mode, effort)
     }
 
     /// With the events that watch for these kinds.
@@ -67,32 +68,37 @@ impl Unwound {
                 return Ok(Self {
                     gaps,
                     has_shallow_gap,
-                    ..Self::observing(system, &options.observe, depth, arithmetic)
+                    ..Self::observing(system, &options.observe, depth, deadline, arithmetic)
                 });
             }
             depth *= if has_room { GROWTH } else { GROWTH.pow(4) };
         }
     }
 
-    fn observing(mut system: System, patterns: &[String], depth: u32, arithmetic: Arc<Arithmetic>) -> Self {
+    fn observing(
+        mut system: System,
+        patterns: &[String],
+        depth: u32,
+        deadline: Instant,
+        arithmetic: Arc<Arithmetic>,
+    ) -> Self {
         let (mut targets, mut names, mut places) = (Vec::new(), Vec::<(String, Vec<usize>)>::new(), HashMap::new());
-        let is_named = |name: &String| patterns.iter().any(|pattern| is_named(name, pattern));
-        let is_observed: Vec<_> = system.names.values().map(is_named).collect();
-        let block = &system.locations[System::START].block;
-        for event in &block.events {
-            let Action::Observe { role, name, value } = event.action else { continue };
-            if counts(role, &system.names[name], patterns, is_observed[name.0 as usize]) {
-                let place = *places.entry(name).or_insert(names.len());
-                if place == names.len() {
-                    names.push((system.names[name].clone(), Vec::new()));
-                }
-                names[place].1.push(targets.len());
-                targets.push(Target { guard: event.guard, value });
+        let are_exact = |tests: &[NodeId]| {
+            let tests: Vec<_> = tests.iter().map(|&value| Target { guard: Graph::TRUE, value }).collect();
+            let study = Study::new(&system.graph, Graph::TRUE, &tests, arithmetic.clone(), deadline);
+            study.iter().flat_map(|study| study.targets.iter().map(|test| study.known[test.value].is_exact())).collect()
+        };
+        for Sighting { name, guard, value } in Wanted::new(&system, patterns).at(System::START, are_exact) {
+            let place = *places.entry(name).or_insert(names.len());
+            if place == names.len() {
+                names.push((system.names[name].clone(), Vec::new()));
             }
+            names[place].1.push(targets.len());
+            targets.push(Target { guard, value });
         }
         let mut guards: Vec<_> = targets.iter().map(|target| target.guard).collect();
         if guards.is_empty() && patterns.is_empty() {
-            guards.extend(block.edges.iter().map(|edge| edge.guard));
+            guards.extend(system.locations[System::START].block.edges.iter().map(|edge| edge.guard));
         }
         let reached = any(&mut system.graph, guards);
         Self { system, depth, arithmetic, targets, names, reached, gaps: Vec::new(), has_shallow_gap: false }
@@ -114,14 +120,6 @@ pub(super) fn settings(options: &BoundOptions, checks: Kinds, mode: Rounding, de
         keep_modes: true,
         deadline: Some(deadline),
         ..Options::default()
-    }
-}
-
-/// Whether a value is one to bound. `return` is the entry's, and not that of every function it calls.
-pub(super) fn counts(role: Role, name: &str, patterns: &[String], is_observed: bool) -> bool {
-    match patterns {
-        [] => role == Role::Output,
-        _ => is_observed && (role == Role::Output || name != "return"),
     }
 }
 

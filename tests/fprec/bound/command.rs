@@ -101,10 +101,21 @@ fn a_test_turns_if_a_float_lies_between_the_two_values_of_its_constant() {
 }
 
 #[test]
-fn a_jump_past_an_observed_assignment_is_owned_up_to() {
-    let source = "float f(float x) { float y; if (x + 1 > 1) y = 1; else y = 200; return y; }";
-    bound(source, "--range x=0:1 --observe y").says("a jump past one shows only in later values");
-    assert_eq!(bracket(source, "--range x=0:1").1, 199.0);
+fn a_jump_past_an_observed_assignment_counts() {
+    let loops = ["float f(void) { STEP return y; }", "void f(void) { while (1) { STEP emit(y); } }"];
+    for (step, least, most) in [
+        ("if (x + 1 > 1) y = 1; else y = 200;", 199.0, 199.0),
+        ("y = 200; if (x + 1 > 1) y = 1;", 199.0, 199.0),
+        ("if (x > 0.5f) y = 2; else if (x + 1 > 1) y = 1; else y = 200;", 199.0, 199.0),
+        ("if (x > 0.5f) y = 1; else y = 200;", 0.0, 0.0),
+        ("y = x * 3; if (y > 1) y = 1;", SINGLE, 4.0 * SINGLE),
+    ] {
+        for code in loops.map(|code| code.replace("STEP", &format!("float x = sample(), y; {step}"))) {
+            let source = format!("float sample(void); void emit(float); {code}");
+            let (_, upper) = bracket(&source, "--range sample=0:1 --observe y");
+            assert!((least..=most * 1.001).contains(&upper), "{upper}: {code}");
+        }
+    }
 }
 
 #[test]
