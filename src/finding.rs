@@ -202,10 +202,17 @@ impl Report {
     }
 
     pub fn verdict(&self) -> Verdict {
-        match self.findings.iter().map(|finding| finding.status).max() {
-            Some(Status::Violated) => Verdict::Unsafe,
-            None | Some(Status::Proved) if self.gaps.is_empty() => Verdict::Safe,
-            _ => Verdict::Unknown,
+        Verdict::of(self.findings.iter().map(|finding| finding.status), !self.gaps.is_empty())
+    }
+}
+
+impl Verdict {
+    /// `has_gaps` says that there may be checks beside these.
+    pub(crate) fn of(statuses: impl Iterator<Item = Status>, has_gaps: bool) -> Self {
+        match statuses.max() {
+            Some(Status::Violated) => Self::Unsafe,
+            None | Some(Status::Proved) if !has_gaps => Self::Safe,
+            _ => Self::Unknown,
         }
     }
 }

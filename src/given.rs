@@ -33,19 +33,9 @@ pub(crate) struct Given<'a> {
 
 impl<'a> Given<'a> {
     pub fn new(program: &Program, texts: &'a [(String, String)]) -> Result<Self, Error> {
-        let inputs = || {
-            program.functions.values().flat_map(|function| function.inputs.values()).map(|input| input.name.as_str())
-        };
-        for (pattern, _) in texts {
-            if ![Input::UNINITIALISED, Input::DEVICE].contains(&pattern.as_str())
-                && !inputs().any(|name| names::matches(pattern, name))
-            {
-                return Err(Error::new(format!(
-                    "no input is named `{pattern}`; {}",
-                    names::choices(inputs().filter(|name| *name != Input::UNINITIALISED))
-                )));
-            }
-        }
+        let is_built_in = |pattern: &str| [Input::UNINITIALISED, Input::DEVICE].contains(&pattern);
+        let patterns = texts.iter().map(|(pattern, _)| pattern).filter(|pattern| !is_built_in(pattern));
+        names::check("input", patterns, names::inputs(program).filter(|&name| name != Input::UNINITIALISED))?;
         Ok(Self { texts, periods: BTreeMap::new(), reads: Vec::new(), known: HashMap::new(), error: None })
     }
 

@@ -39,8 +39,24 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     }
 }
 
+pub(crate) fn inputs(program: &Program) -> impl Iterator<Item = &str> + Clone {
+    program.functions.values().flat_map(|function| function.inputs.values()).map(|input| input.name.as_str())
+}
+
+/// Fails unless each pattern matches one of the names, which are those of some `thing`.
+pub(crate) fn check<'p, 'n>(
+    thing: &str,
+    patterns: impl IntoIterator<Item = &'p String>,
+    names: impl Iterator<Item = &'n str> + Clone,
+) -> Result<(), Error> {
+    match patterns.into_iter().find(|pattern| !names.clone().any(|name| matches(pattern, name))) {
+        Some(pattern) => Err(Error::new(format!("no {thing} is named `{pattern}`; {}", choices(names)))),
+        None => Ok(()),
+    }
+}
+
 /// The names that could have been meant, for an error message.
-pub(crate) fn choices<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+fn choices<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let names = BTreeSet::from_iter(names);
     let listed = names.iter().take(MAX_LISTED).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
     match names.len() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
 use fprec_model::interpreter::{self, Fault, Limit, Parting, Record, Row, Settings, Site, Stop};
-use fprec_model::program::{Input, Instruction, Role, StuckTest};
+use fprec_model::program::{Input, Role, StuckTest};
 use fprec_model::{Span, Value};
 use fprec_numerics::{Comparison, Real};
 
@@ -38,6 +38,11 @@ impl RunOptions {
     pub const FAULTS: Kinds = Self::DEFAULT_CHECKS.with(Kind::Underflow).with(Kind::StuckLoop);
     pub const DEFAULT_CHECKS: Kinds = Kinds::FAILURES;
 
+    /// `checks` as a user names them, where `all` is all that one run can show.
+    pub fn faults_in(checks: Kinds) -> Kinds {
+        if checks == Kinds::ALL { Self::FAULTS } else { checks }
+    }
+
     /// The program that has what these options ask for: checks of loops, fused sums, and steps to count. With
     /// `fp_contract` on, every sum is fused that `inputs` does not name.
     pub fn prepare(&mut self, program: &Program) -> Program {
@@ -45,10 +50,9 @@ impl RunOptions {
         let fuses_all = self.machine.fp_contract == Some(true);
         let fp_contract = Some(fuses_all || self.inputs.iter().any(|(name, _)| is_choice(name)));
         let program = Machine { fp_contract, ..self.machine }.prepare(program, self.checks, StuckTest::Halts);
-        let names = program.functions.values().flat_map(|function| function.inputs.values()).map(|input| &input.name);
-        for name in names.filter(|name| fuses_all && is_choice(name)) {
+        for name in names::inputs(&program).filter(|name| fuses_all && is_choice(name)) {
             if self.inputs.iter().all(|(given, _)| given != name) {
-                self.inputs.push((name.clone(), "1".into()));
+                self.inputs.push((name.into(), "1".into()));
             }
         }
         if self.most_steps > Some(1) { program.with_loop_steps() } else { program.into_owned() }
@@ -126,18 +130,14 @@ pub struct Deviation {
 
 /// Bad inputs are an error, as are inputs that the program's ranges and assumptions exclude.
 pub fn run<'p>(program: &'p Program, options: &RunOptions) -> Result<Trace<'p>, Error> {
-    check_observed(program, &options.observe)?;
+    names::check("value", &options.observe, names::observed(program).map(|it| it.name))?;
     let mut given = Given::new(program, &options.inputs)?.repeating(&options.periods)?;
     let settings = Settings {
         checks: options.checks,
         environment: options.machine.environment().ok_or(Error::new("one run needs one rounding mode, not `any`"))?,
         keep_inputs: false,
         max_instructions: u64::MAX,
-        max_steps: options.most_steps.unwrap_or(if options.steps.is_some() {
-            u64::MAX
-        } else {
-            given.longest().max(1)
-        }),
+        max_steps: options.most_steps.or(options.steps.map(|_| u64::MAX)).unwrap_or(given.longest().max(1)),
         deadline: options.deadline,
         ..Settings::default()
     };
@@ -191,22 +191,6 @@ impl Trace<'_> {
             Stop::Finished => Verdict::Safe,
             _ => Verdict::Unknown,
         }
-    }
-}
-
-fn check_observed(program: &Program, patterns: &[String]) -> Result<(), Error> {
-    let observed = || {
-        program.functions.values().flat_map(|function| {
-            let statements = function.blocks.values().flat_map(|block| &block.statements);
-            statements.filter_map(|statement| match statement.instruction {
-                Instruction::Observe { name, .. } => Some(function.labels[name].as_str()),
-                _ => None,
-            })
-        })
-    };
-    match patterns.iter().find(|pattern| !observed().any(|name| names::matches(pattern, name))) {
-        Some(pattern) => Err(Error::new(format!("no value is named `{pattern}`; {}", names::choices(observed())))),
-        None => Ok(()),
     }
 }
 
@@ -270,10 +254,7 @@ impl<'p> Recorder<'p> {
 
 impl<'p> Measured<'p> {
     fn new(mut row: Row<'p>) -> Self {
-        let machine = match row.machine {
-            Value::Float(value) => Real::from(value),
-            other => other.int().unwrap_or_default().into(),
-        };
+        let machine = row.machine.real();
         row.ideal = row.ideal.map(|ideal| if is_narrow(&ideal, &machine) { snapped(ideal) } else { Real::UNDECIDED });
         let error = row
             .ideal

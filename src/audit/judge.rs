@@ -45,7 +45,9 @@ struct Seen {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
+    /// An error is beyond the threshold, at the output's full scale.
     Precision,
+    /// A relative error is beyond the threshold, and small moves of the inputs do not explain it.
     Unexplained,
 }
 
@@ -132,8 +134,12 @@ impl<'a> Judge<'a> {
     pub fn is_violated(&self, property: &Property) -> bool {
         match property.kind {
             Kind::Precision => self.imprecise.contains(property.subject.as_str()),
-            kind => self.findings.iter().any(|it| (it.kind, it.span) == (kind, property.span)),
+            kind => self.has_finding(kind, property.span),
         }
+    }
+
+    pub fn has_finding(&self, kind: Kind, span: Span) -> bool {
+        self.findings.iter().any(|it| (it.kind, it.span) == (kind, span))
     }
 
     /// Records what the run's outputs break.

@@ -20,7 +20,7 @@ impl Judge<'_> {
         }
         self.has_run = true;
         for (span, _) in self.places(kind, &run.consumed, extent) {
-            if self.findings.iter().any(|it| (it.kind, it.span) == (kind, span)) {
+            if self.has_finding(kind, span) {
                 continue;
             }
             let step_at = |witness: &Witness| {

@@ -1,6 +1,6 @@
 //! Looks for ranges of the inputs that have none, on which every bit-precise check is proved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fprec_backends::Axis;
@@ -95,9 +95,9 @@ fn groups(program: &Program) -> Vec<Group> {
         parts.fold(first, |text, part| format!("{text}[*{}", part.trim_start_matches(|it: char| it.is_ascii_digit())))
     };
     let inputs = &program.functions[program.start].inputs;
-    let ranged: Vec<_> =
+    let ranged: BTreeSet<_> =
         inputs.values().filter(|input| !is_unranged(input)).map(|input| pattern(&input.name)).collect();
-    let ranged: std::collections::BTreeSet<_> = ranged.into_iter().collect();
+
     let mut groups = BTreeMap::<String, Vec<InputId>>::new();
     for (id, input) in inputs.iter().filter(|(_, input)| is_unranged(input)) {
         let name = Some(pattern(&input.name)).filter(|it| !ranged.contains(it)).unwrap_or(input.name.clone());

@@ -1,12 +1,13 @@
 //! One kind in the program unwound to one depth: proofs take turns with searches, each round with more work.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use fprec_backends::roundoff::{self, Allowance, Prey, Quarry, Search, Target};
-use fprec_backends::{Axis, Budget, Point, Space};
+use fprec_backends::{Axis, Budget, Space};
 use fprec_model::graph::Node;
 use fprec_model::system::{Action, Property};
-use fprec_model::{Op, Table, Type, Witness};
+use fprec_model::{Op, Table, Type};
 
 use super::judge::{Judge, Rule};
 use super::prove::Prover;
@@ -49,16 +50,8 @@ impl Stage<'_> {
     }
 
     fn extent(&self) -> Extent {
-        let steps = if self.unwound.gaps.is_empty() { u64::MAX } else { self.unwound.depth.into() };
         let size = self.unwound.system.graph.nodes().len() + self.unwound.events().len();
-        Extent { steps, instructions: SHORT_RUN.instructions + 100 * size as u64 }
-    }
-
-    fn witness(&self, point: &Point) -> Witness {
-        let graph = &self.unwound.system.graph;
-        let mut values: Table<_, _> = graph.reads.values().map(|input| input.nearest_zero()).collect();
-        point.iter().for_each(|&(read, value)| values[read] = value);
-        Witness::of(graph, self.unwound.events().iter(), &values)
+        Extent { steps: self.unwound.steps(), instructions: SHORT_RUN.instructions + 100 * size as u64 }
     }
 }
 
@@ -108,15 +101,13 @@ impl Auditor<'_> {
         self.judge.measured.extend(reads.map(|(_, read)| graph.reads[read].name.clone()));
 
         let is_checked = self.options.check.checks.contains(kind);
-        let is_hopeless = self.is_faulty && kind == Kind::Precision;
-        let rounds = &ROUNDS[..if is_hopeless {
-            1
-        } else if self.effort.is_brief || !may_prove {
-            2
-        } else {
-            3
-        }];
-        for (round, &(share, steps)) in rounds.iter().enumerate().filter(|_| is_checked) {
+        let rounds = match kind {
+            _ if !is_checked => 0,
+            Kind::Precision if self.is_faulty => 1,
+            _ if self.effort.is_brief || !may_prove => 2,
+            _ => ROUNDS.len(),
+        };
+        for (round, &(share, steps)) in ROUNDS[..rounds].iter().enumerate() {
             if round == 2 && !self.judge.findings.is_empty() {
                 break;
             }
@@ -130,7 +121,7 @@ impl Auditor<'_> {
                 }
             }
             self.examine_samples(kind);
-            self.hunt(&mut stage, &checks, false, steps);
+            self.hunt(&mut stage, &checks, Rule::Precision, steps);
             if round == 1
                 && may_prove
                 && kind == Kind::UnstableBranch
@@ -142,11 +133,16 @@ impl Auditor<'_> {
         }
         self.examine_samples(kind);
         if kind == Kind::Precision && self.wants(Rule::Unexplained) {
-            self.hunt(&mut stage, &checks, true, if self.is_faulty { ROUNDS[1].1 / 3 } else { ROUNDS[1].1 });
+            self.hunt(
+                &mut stage,
+                &checks,
+                Rule::Unexplained,
+                if self.is_faulty { ROUNDS[1].1 / 3 } else { ROUNDS[1].1 },
+            );
         }
         if !self.judge.has_run {
             let point = stage.search.extreme(0, 1.0, stage.budget(ROUNDS[1].1, self.effort));
-            self.judge.see(&self.judge.runner.pair(&mut stage.witness(&point).replay(), stage.extent()));
+            self.judge.see(&self.judge.runner.pair(&mut stage.unwound.witness(&point).replay(), stage.extent()));
         }
         if is_checked { checks } else { Vec::new() }
     }
@@ -171,11 +167,11 @@ impl Auditor<'_> {
         check.proof.is_none() && !self.judge.is_violated(&check.property)
     }
 
-    fn allowance(&self, stage: &Stage, check: &Check, target: usize, is_unexplained: bool) -> Allowance {
+    fn allowance(&self, stage: &Stage, check: &Check, target: usize, rule: Rule) -> Allowance {
         let format = format_of(stage.ty(target));
         match stage.kind {
             Kind::UnstableBranch => Allowance { relative: 0.0, scale: 0.0, absolute: 0.5 },
-            Kind::Precision if !is_unexplained => {
+            Kind::Precision if rule == Rule::Precision => {
                 self.judge.allowance(Rule::Precision, &check.property.subject, format)
             }
             _ => self.judge.allowance(Rule::Unexplained, "", format),
@@ -183,14 +179,14 @@ impl Auditor<'_> {
     }
 
     fn prove(&mut self, stage: &Stage, checks: &mut [Check], share: f64) {
-        let (start, prover) = (std::time::Instant::now(), stage.prover);
+        let (start, prover) = (Instant::now(), stage.prover);
         let open: usize = checks.iter().filter(|it| self.is_open(it)).map(|it| it.targets.len()).sum();
         let effort =
             (share > 0.0).then(|| roundoff::Effort::new(share * (2.0 / open as f64).min(1.0), self.effort.deadline));
         for check in checks.iter_mut().filter(|it| self.is_open(it)) {
             let holds = |&target: &usize| {
                 let (allowance, effort) =
-                    (self.allowance(stage, check, target, false), effort.filter(|_| self.effort.has_time()));
+                    (self.allowance(stage, check, target, Rule::Precision), effort.filter(|_| self.effort.has_time()));
                 match stage.kind {
                     Kind::Precision => prover.is_within_but_for_jumps(target, allowance, effort),
                     Kind::Cancellation => prover.cancellation_is_within(target, allowance, effort),
@@ -200,12 +196,12 @@ impl Auditor<'_> {
             let scale = if stage.kind == Kind::Precision { self.judge.scale(&check.property.subject) } else { 0.0 };
             check.proof = check.targets.iter().rev().all(holds).then_some(scale);
         }
-        *self.stats.times.entry("error forms").or_default() += start.elapsed();
+        self.stats.since("error forms", start);
     }
 
     /// Tries the inputs that take each open output furthest either way, and then the rounding model's own.
     fn find_scales(&mut self, stage: &mut Stage, checks: &[Check], targets: &[Target]) {
-        let (start, prover) = (std::time::Instant::now(), stage.prover);
+        let (start, prover) = (Instant::now(), stage.prover);
         let may_be_zero = |&target: &usize| prover.study.known[prover.slot(target)].ideal.numbers.contains(0.0);
         let is_wanted = |check: &Check| self.is_open(check) && check.targets.iter().any(may_be_zero);
         let wanted = self.outputs.iter().map(|it| it.0).zip(checks).filter(|(_, check)| is_wanted(check));
@@ -218,7 +214,7 @@ impl Auditor<'_> {
         {
             if self.may_run() && self.judge.runner.work.get() < 4 * SAMPLING {
                 let point = stage.search.extreme(target, sign, stage.budget(EXTREME_STEPS, self.effort));
-                self.judge.see(&self.judge.runner.pair(&mut stage.witness(&point).replay(), stage.extent()));
+                self.judge.see(&self.judge.runner.pair(&mut stage.unwound.witness(&point).replay(), stage.extent()));
             }
         }
         wanted.retain(|(name, _)| self.judge.scale(name) == 0.0);
@@ -229,22 +225,22 @@ impl Auditor<'_> {
             let scales = wanted.iter().zip(scale::scales(&stage.unwound.system, &outputs, self.effort));
             scales.filter(|(_, scale)| *scale > 0.0).for_each(|((name, _), scale)| self.judge.see_scale(name, scale));
         }
-        *self.stats.times.entry("scales").or_default() += start.elapsed();
+        self.stats.since("scales", start);
     }
 
-    fn hunt(&mut self, stage: &mut Stage, checks: &[Check], is_unexplained: bool, steps: i64) {
+    fn hunt(&mut self, stage: &mut Stage, checks: &[Check], rule: Rule, steps: i64) {
         let mut budget = stage.budget(steps, self.effort);
         let with_faults = stage.kind == Kind::Precision && !self.options.check.checks.contains(Kind::Overflow);
         let quarry = match stage.kind {
-            _ if is_unexplained => Quarry::Unexplained,
+            _ if rule == Rule::Unexplained => Quarry::Unexplained,
             Kind::UnstableBranch => Quarry::Parting,
             _ => Quarry::Excess { with_faults },
         };
         let mut futile = 0;
         while futile < MOST_PROPOSALS && self.may_run() {
-            let open = checks.iter().filter(|check| is_unexplained || self.is_open(check));
+            let open = checks.iter().filter(|check| rule == Rule::Unexplained || self.is_open(check));
             let prey = open.flat_map(|check| check.targets.iter().map(move |&target| (check, target)));
-            let prey = prey.map(|(check, target)| (target, self.allowance(stage, check, target, is_unexplained)));
+            let prey = prey.map(|(check, target)| (target, self.allowance(stage, check, target, rule)));
             let is_settled = |&(target, allowance): &Prey| {
                 stage.prover.is_within(target, allowance, None)
                     || (stage.kind == Kind::Cancellation
@@ -253,7 +249,7 @@ impl Auditor<'_> {
             let prey: Vec<_> = prey.filter(|prey| !is_settled(prey)).collect();
             let hunt = || (!prey.is_empty()).then(|| stage.search.hunt(quarry, &prey, &mut budget)).flatten();
             let Some(point) = self.stats.timed("error search", hunt) else { break };
-            let (witness, known) = (stage.witness(&point), self.judge.findings.len());
+            let (witness, known) = (stage.unwound.witness(&point), self.judge.findings.len());
             if stage.kind == Kind::Precision {
                 let pair = self.judge.runner.pair(&mut witness.replay(), stage.extent());
                 self.judge.see(&pair);
@@ -291,14 +287,13 @@ impl Auditor<'_> {
                 index /= size;
                 axis.lo + digit as i128
             };
-            let witness = stage.witness(&space.point(&space.axes.iter().map(position).collect::<Vec<_>>()));
+            let witness = stage.unwound.witness(&space.point(&space.axes.iter().map(position).collect::<Vec<_>>()));
             let (partings, is_complete) = self.judge.runner.partings(&witness, stage.extent());
-            let is_known =
-                |judge: &Judge, span| judge.findings.iter().any(|it| (it.kind, it.span) == (stage.kind, span));
-            if !partings.iter().all(|it| is_known(&self.judge, it.site.span)) {
+            let are_known = |judge: &Judge| partings.iter().all(|it| judge.has_finding(stage.kind, it.site.span));
+            if !are_known(&self.judge) {
                 self.judge.examine_places(stage.kind, &witness, stage.extent(), "enumeration");
             }
-            is_complete && self.may_run() && partings.iter().all(|it| is_known(&self.judge, it.site.span))
+            is_complete && self.may_run() && are_known(&self.judge)
         })
     }
 }

@@ -1,13 +1,12 @@
 //! Runs what the search proposes, on the machine and over the reals. Only this sets a lower bound.
 
-use fprec_backends::Point;
 use fprec_backends::roundoff::{Sequence, Trial};
 use fprec_invariants::roundoff::ulp;
 use fprec_model::graph::Graph;
 use fprec_model::interpreter::{self, Event, Record, Row, Settings};
 use fprec_model::program::Role;
 use fprec_model::system::System;
-use fprec_model::{Kinds, Table, Value, Witness};
+use fprec_model::{Kinds, Value};
 use fprec_numerics::directed::div_down;
 use fprec_numerics::{Environment, Interval, Real};
 use rayon::prelude::*;
@@ -43,15 +42,8 @@ fn unchecked(graph: &Graph, rounding: Rounding, effort: &Effort) -> Settings {
 impl Bounder<'_> {
     pub(super) fn measure(&mut self, unwound: &Unwound, trials: &[Trial], rounding: Rounding, effort: &Effort) {
         let graph = &unwound.system.graph;
-        let witness = |point: &Point| {
-            let mut values: Table<_, _> = graph.reads.values().map(|input| input.nearest_zero()).collect();
-            point.iter().for_each(|&(read, value)| values[read] = value);
-            Witness::of(graph, unwound.events().iter(), &values)
-        };
-        let settings = Settings {
-            max_steps: if unwound.gaps.is_empty() { u64::MAX } else { unwound.depth.into() },
-            ..unchecked(graph, rounding, effort)
-        };
+        let witness = |point: &_| unwound.witness(point);
+        let settings = Settings { max_steps: unwound.steps(), ..unchecked(graph, rounding, effort) };
         let run = |trial: &Trial| {
             let attempt =
                 Attempt { witness: witness(&trial.machine), ideal: trial.ideal.as_ref().map(witness), rounding };
@@ -155,7 +147,7 @@ impl Bounder<'_> {
 
 /// Rounded down. They are infinite if either run gives an infinity or NaN.
 fn errors(row: &Row) -> [f64; 3] {
-    let machine = row.machine.float().map_or_else(|| row.machine.int().unwrap_or_default().into(), Real::from);
+    let machine = row.machine.real();
     if !machine.is_finite() || row.ideal.as_ref().is_some_and(|ideal| ideal.is_nan() || ideal.is_infinite()) {
         return [f64::INFINITY; 3];
     }

@@ -41,7 +41,7 @@ pub struct BoundOptions {
 /// Assumptions that no input satisfies are an error.
 pub fn bound(program: &Program, options: &BoundOptions, effort: &Effort) -> Result<BoundReport, Error> {
     effort.check_engine(&[])?;
-    check_input_names(program, options)?;
+    names::check("input", options.input_errors.iter().map(|(pattern, _)| pattern), names::inputs(program))?;
     let observe = if options.observe.is_empty() { shape::stand_ins(program) } else { options.observe.clone() };
     let options = &BoundOptions { observe, ..options.clone() }.settled_for(program);
     Bounder::new(program, options).run(effort)
@@ -78,14 +78,6 @@ pub(crate) fn for_all_steps(
     let outputs = forever.proofs().into_iter().map(|(name, it)| (name.into(), (it.ty, it.figures))).collect();
     // Past the deadline, some may have been left out.
     Ok(effort.has_time().then(|| ForAllSteps { outputs, assumptions: forever.assumptions(options) }))
-}
-
-fn check_input_names(program: &Program, options: &BoundOptions) -> Result<(), Error> {
-    let inputs = || program.functions.values().flat_map(|it| it.inputs.values()).map(|input| input.name.as_str());
-    match options.input_errors.iter().find(|(pattern, _)| !inputs().any(|name| names::matches(pattern, name))) {
-        Some((pattern, _)) => Err(Error::new(format!("no input is named `{pattern}`; {}", names::choices(inputs())))),
-        None => Ok(()),
-    }
 }
 
 impl BoundOptions {

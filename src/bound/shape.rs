@@ -1,9 +1,11 @@
 //! What a program's shape says about how its loops are best bounded.
 
+use std::collections::BTreeSet;
+
 use fprec_model::program::{BlockId, Function, Instruction, Operand, Role, Terminator};
 use fprec_model::{Id, Op, Type};
 
-use crate::Program;
+use crate::{Program, names};
 
 /// Whether no run returns, so that unwinding cannot help.
 pub(crate) fn is_endless(program: &Program) -> bool {
@@ -35,20 +37,8 @@ pub(super) fn stand_ins(program: &Program) -> Vec<String> {
 }
 
 pub(super) fn assigned_floats(program: &Program) -> Vec<String> {
-    let functions = program.functions.values().filter(|it| !it.bundled);
-    let names = functions.flat_map(|function| {
-        function.blocks.values().flat_map(|block| &block.statements).filter_map(|statement| {
-            match statement.instruction {
-                Instruction::Observe { role: Role::Assigned, name, value }
-                    if matches!(function.type_of(value), Type::Float(_)) =>
-                {
-                    Some(function.labels[name].clone())
-                }
-                _ => None,
-            }
-        })
-    });
-    std::collections::BTreeSet::from_iter(names).into_iter().collect()
+    let floats = names::observed(program).filter(|it| it.role == Role::Assigned && matches!(it.ty, Type::Float(_)));
+    BTreeSet::from_iter(floats.map(|it| it.name)).into_iter().map(String::from).collect()
 }
 
 /// How many times the harness calls the entry, if it counts the calls.

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use fprec_backends::Point;
 use fprec_backends::roundoff::{Study, Target};
 use fprec_invariants::roundoff::Arithmetic;
 use fprec_model::graph::{Graph, Meaning, NodeId};
 use fprec_model::program::Role;
 use fprec_model::system::{Action, Event, NameId, Options, System};
+use fprec_model::{Table, Witness};
 
 use super::BoundOptions;
 use super::sightings::{Sighting, Wanted, checks_for};
@@ -102,6 +104,19 @@ impl Unwound {
         }
         let reached = any(&mut system.graph, guards);
         Self { system, depth, arithmetic, targets, names, reached, gaps: Vec::new(), has_shallow_gap: false }
+    }
+
+    /// The run at a point of the graph's inputs. One that the point leaves out takes its value nearest zero.
+    pub fn witness(&self, point: &Point) -> Witness {
+        let graph = &self.system.graph;
+        let mut values: Table<_, _> = graph.reads.values().map(|input| input.nearest_zero()).collect();
+        point.iter().for_each(|&(read, value)| values[read] = value);
+        Witness::of(graph, self.events().iter(), &values)
+    }
+
+    /// How many calls of the entry it covers.
+    pub fn steps(&self) -> u64 {
+        if self.gaps.is_empty() { u64::MAX } else { self.depth.into() }
     }
 
     pub fn events(&self) -> &[Event] {

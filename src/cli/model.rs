@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use fprec::{CheckOptions, Error, Kinds, Language, Model, RunOptions, Verdict, WriteOptions};
+use fprec::{CheckOptions, Error, Language, Model, RunOptions, Verdict, WriteOptions};
 
 use super::effort::EffortArgs;
 use super::envelope::EnvelopeArgs;
@@ -74,9 +74,7 @@ impl ModelArgs {
             if !matches!(language, Language::SmtLib) {
                 return Err(Error::new("the `ieee` encoding is written only as SMT-LIB"));
             }
-            let checks = checks.map_or(CheckOptions::DEFAULT_CHECKS, |checks| {
-                if checks == Kinds::ALL { RunOptions::FAULTS } else { checks }
-            });
+            let checks = checks.map_or(CheckOptions::DEFAULT_CHECKS, RunOptions::faults_in);
             let options = CheckOptions { checks, machine, effort };
             return destination.write(&fprec::ieee_model(&program, &options, self.ask_proved)?).map(|()| Verdict::Safe);
         }

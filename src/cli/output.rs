@@ -59,8 +59,7 @@ pub enum Destination {
 }
 
 impl Destination {
-    /// Refuses any of the sources.
-    /// The sources are known, so the reading is over.
+    /// Refuses any of the sources. As they are known, this also tells the supervisor that the reading is over.
     pub fn new(path: Option<&Path>, sources: &Sources) -> Result<Self, Error> {
         supervisor::enter(Phase::Analysing);
         let Some(path) = path.filter(|path| *path != Path::new("-")) else { return Ok(Self::Stdout) };

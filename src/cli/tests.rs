@@ -35,8 +35,7 @@ pub struct TestsArgs {
 impl TestsArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
         let (effort, input) = (self.effort.start()?, self.code.input()?);
-        let checks =
-            self.checks.map_or(RunOptions::DEFAULT_CHECKS, |it| if it == Kinds::ALL { RunOptions::FAULTS } else { it });
+        let checks = self.checks.map_or(RunOptions::DEFAULT_CHECKS, RunOptions::faults_in);
         let (machine, suite) = (self.machine.machine(&input), Suite::load(&input)?);
         let destination = Destination::new(None, &suite.program.sources)?;
         self.output.as_deref().map(Suite::may_write_into).transpose()?;

@@ -9,11 +9,8 @@ pub fn text(result: &BmcReport, with_stats: bool) -> String {
     let with = |status| report.findings.iter().filter(move |finding| finding.status == status);
     // Each operation has several status properties; only their count is of interest.
     let named = with(Status::Proved).filter(|finding| matches!(finding.kind, Kind::Precision | Kind::Assertion));
-    let extent = match (result.depth, result.complete) {
-        _ if report.count(Status::Unknown) == 0 => String::new(),
-        (0, _) | (_, true) => String::new(),
-        (depth, false) => format!(" (unrolled to depth {depth})"),
-    };
+    let is_cut_short = report.count(Status::Unknown) > 0 && result.depth > 0 && !result.complete;
+    let extent = if is_cut_short { format!(" (unrolled to depth {})", result.depth) } else { String::new() };
     let mut text = findings::list(report, named, words);
     text += &findings::violations(report, words);
     text += &findings::list(report, with(Status::Unknown), words);

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::findings::{self, Words, inputs_text, placed, witness_json};
 use super::table::table;
-use super::{counted, location, printable};
+use super::{counted, location, place_text, printable};
 use crate::cover::{Branch, Coverage, Ending, Purpose, Reach, Test};
 use crate::{Place, Sources};
 
@@ -25,8 +25,12 @@ pub fn text(coverage: &Coverage, with_stats: bool) -> String {
                 let reason =
                     if let Reach::Unknown(reason) = &branch.reach { format!(": {reason}") } else { String::new() };
                 let code: String = place.text.trim().chars().take(60).collect();
-                let place = format!("{}:{}", location(branch.span, sources), place.column);
-                vec![status(branch).into(), place, format!("`{code}` when {}{reason}", branch.outcome)]
+
+                vec![
+                    status(branch).into(),
+                    place_text(branch.span, sources),
+                    format!("`{code}` when {}{reason}", branch.outcome),
+                ]
             },
         );
     let mut text = findings::violations(report, Words::CHECKS);
@@ -125,5 +129,11 @@ pub(crate) fn purpose(test: &Test, sources: &Sources) -> String {
 }
 
 pub(crate) fn ending(ending: Ending) -> &'static str {
-    ["returns", "halts", "fails", "goes_on", "undefined"][ending as usize]
+    match ending {
+        Ending::Returns => "returns",
+        Ending::Halts => "halts",
+        Ending::FailsAssertion => "fails",
+        Ending::GoesOn => "goes_on",
+        Ending::Undefined => "undefined",
+    }
 }

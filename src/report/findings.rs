@@ -41,9 +41,7 @@ impl Words {
 /// Each violation in full, the real and the plausible ones first; then the rest in a table.
 pub fn violations(report: &Report, words: Words) -> String {
     let mut violated: Vec<_> = report.findings.iter().filter(|it| it.status == Status::Violated).collect();
-    violated.sort_by_key(|it| {
-        (it.evidence.as_ref().and_then(|it| it.in_model).map(|it| (!it.confirmed, it.depth)), it.rank)
-    });
+    violated.sort_by_key(|it| (it.in_model().map(|it| (!it.confirmed, it.depth)), it.rank));
     let (detailed, rest) = violated.split_at(violated.len().min(MOST_DETAILED));
     let mut text: String = detailed.iter().map(|finding| in_full(finding, report) + "\n").collect();
     text += &list(report, rest.iter().copied(), words);

@@ -5,6 +5,7 @@ use fprec_model::{Op, Value};
 use fprec_numerics::Real;
 use serde_json::{Value as Json, json};
 
+use super::findings::placed;
 use super::table::table;
 use super::{Level, counted, location, number, printable, snippet};
 use crate::{Line, Measured, Place, Read, Trace};
@@ -220,9 +221,7 @@ fn value(trace: &Trace, measured: &Measured) -> Json {
 }
 
 fn place(trace: &Trace, site: &Site) -> Json {
-    let (span, program) = (site.span, trace.program);
-    let function = &program.functions[site.function].name;
-    json!({ "file": program.sources[span.file].name, "line": span.line, "column": span.column, "function": function })
+    placed(site.span, &trace.program.sources, json!({ "function": trace.program.functions[site.function].name }))
 }
 
 /// The members of two objects.

@@ -105,15 +105,9 @@ impl Stream {
             .map(|(part, repeats)| part.chunk_by(|a, b| a == b).map(move |run| (run, repeats * run.len())));
         for (run, again) in runs.into_iter().flatten().filter(|(run, _)| run[0].is_supplied(scaffold)) {
             let Read { name, ty, value, starts_object, .. } = &run[0];
-
             let size = match *ty {
-                Type::Float(Format::X87) => {
-                    if target == Target::I686 {
-                        12
-                    } else {
-                        16
-                    }
-                }
+                Type::Float(Format::X87) if target == Target::I686 => 12,
+                Type::Float(Format::X87) => 16,
                 Type::Float(format) => format.bits() / 8,
                 Type::Int(int) => u32::from(int.bits).next_power_of_two().div_ceil(8),
                 _ => 1,

@@ -11,7 +11,7 @@ use fprec_frontend::{Codebase, Scaffold, c_string};
 use self::inputs::Stream;
 pub use self::suite::Suite;
 use crate::report::{location, printable};
-use crate::{Build, Entry, Error, Finding, Kind, Machine, Place, Report, Rounding, StoredWitness, Target};
+use crate::{Build, Entry, Error, Finding, Kind, Machine, Place, Report, Rounding, RunOptions, StoredWitness, Target};
 
 /// How each C file starts.
 const SIGNATURE: &str = "// Written by fprec.";
@@ -41,54 +41,54 @@ impl Reproducers {
         violations: &[(usize, &Finding)],
     ) -> Result<(), Error> {
         let (build, (program, scaffold)) = (&codebase.build_of(entry)?, &codebase.scaffold(entry)?);
-        for (number, finding, evidence) in
-            violations.iter().filter_map(|(number, it)| Some((number, it, it.evidence.as_ref()?)))
-        {
+        for (number, finding) in violations {
+            let Some(evidence) = &finding.evidence else { continue };
             let name = format!("{number}-{}-line-{}", finding.kind, finding.span.line);
-            let about = format!("{}: {} [{}]", location(finding.span, &report.sources), finding.message, finding.kind);
-            if matches!(finding.kind, Kind::Precision | Kind::UnstableBranch | Kind::Cancellation | Kind::Absorption) {
-                let stored = StoredWitness::new(&evidence.witness, evidence.steps.unwrap_or(1), &finding.entry, None);
+            let mut store = |steps, kind| {
+                let stored =
+                    StoredWitness::new(&evidence.witness, evidence.steps.unwrap_or(steps), &finding.entry, kind);
                 self.files.push((format!("{name}.json").into(), stored.json()));
-                self.warnings
-                    .push(format!("{name}: no C file, since C has no real run; `fprec run --witness` shows both"));
+            };
+            if !RunOptions::FAULTS.contains(finding.kind) {
+                store(1, None);
+                self.warn(&name, "no C file, since C cannot compute over the reals; `fprec run --witness` does");
                 continue;
             }
             let Some(stream) = Stream::of(program, machine, finding, &evidence.witness) else {
-                self.warnings.push(format!("{name}: its run is too long to write out"));
+                self.warn(&name, "its run is too long to write out");
                 continue;
             };
-            let stored = StoredWitness::new(
-                &evidence.witness,
-                evidence.steps.unwrap_or(stream.steps),
-                &finding.entry,
-                Some(finding.kind),
-            );
-            self.files.push((format!("{name}.json").into(), stored.json()));
+            store(stream.steps, Some(finding.kind));
             if entry.against.is_some() {
-                self.warnings.push(format!("{name}: no C file is written for a comparison of two functions"));
-                continue;
+                self.warn(&name, "no C file is written for a comparison of two functions");
             } else if is_annotation(finding, report) {
-                self.warnings.push(format!(
-                    "{name}: no C file, since a compiler does not check ACSL; `fprec run --witness` does"
-                ));
-                continue;
-            }
-            self.warnings.extend(
-                stream
-                    .lost(scaffold)
-                    .map(|lost| format!("{name}.c cannot set `{}`, so it may not fail", printable(lost))),
-            );
-            self.warnings.extend(
-                stream.is_fused.then(|| format!("{name}.c fails only if the compiler fuses what the witness does")),
-            );
-            let uses_klee = uses_klee(program);
-            let writer = Writer { build, machine, scaffold, kind: finding.kind, uses_klee };
-            self.files.push((format!("{name}.c").into(), writer.file(&name, &about, &stream)?));
-            if uses_klee && !self.files.iter().any(|(path, _)| path.starts_with("fprec-include")) {
-                self.files.push((KLEE_PATH.into(), KLEE_HEADER.into()));
+                self.warn(&name, "no C file, since a compiler does not check ACSL; `fprec run --witness` does");
+            } else {
+                let about =
+                    format!("{}: {} [{}]", location(finding.span, &report.sources), finding.message, finding.kind);
+                let writer = Writer { build, machine, scaffold, kind: finding.kind, uses_klee: uses_klee(program) };
+                self.add_c_file(&writer, &name, &about, &stream)?;
             }
         }
         Ok(())
+    }
+
+    fn add_c_file(&mut self, writer: &Writer, name: &str, about: &str, stream: &Stream) -> Result<(), Error> {
+        for lost in stream.lost(writer.scaffold) {
+            self.warnings.push(format!("{name}.c cannot set `{}`, so it may not fail", printable(lost)));
+        }
+        if stream.is_fused {
+            self.warnings.push(format!("{name}.c fails only if the compiler fuses what the witness does"));
+        }
+        self.files.push((format!("{name}.c").into(), writer.file(name, about, stream)?));
+        if writer.uses_klee && !self.files.iter().any(|(path, _)| path == Path::new(KLEE_PATH)) {
+            self.files.push((KLEE_PATH.into(), KLEE_HEADER.into()));
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, name: &str, warning: &str) {
+        self.warnings.push(format!("{name}: {warning}"));
     }
 }
 
@@ -247,6 +247,5 @@ fn absolute(path: &Path) -> Result<String, Error> {
 
 /// One word for a POSIX shell.
 fn quoted(word: &str) -> Result<String, Error> {
-    let is_plain = word.chars().all(|it| it.is_ascii_alphanumeric() || "-_=+./,".contains(it));
-    Ok(if is_plain { word.into() } else { format!("'{}'", one_line(word)?.replace('\'', "'\\''")) })
+    Ok(shlex::try_quote(one_line(word)?).expect("a NUL is a control character").into())
 }

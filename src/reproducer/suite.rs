@@ -63,12 +63,14 @@ impl Suite {
         let (mut tests, mut reads, mut outputs, mut last) = (String::new(), String::new(), String::new(), None);
         let (mut first_read, mut first_output) = (0, 0);
         for test in &coverage.tests {
+            let about = purpose(test, &coverage.report.sources);
             let (checks, environment) = (Kinds::of(&[Kind::Assertion]), machine.environment_of(&test.witness));
             let settings = Settings { checks, environment, max_steps: test.steps, ..Settings::default() };
             let stream = Stream::record(program, settings, &test.witness, |_, is_over| is_over.then_some(test.steps));
-            let stream = last.insert(stream.expect("the end of a run is the end of its reads"));
+            let too_long = || Error::new(format!("the test for {about} reads too many inputs to be written as C"));
+            let stream = last.insert(stream.ok_or_else(too_long)?);
             let end = if stream.lost(scaffold).next().is_some() { Ending::Undefined } else { test.ending };
-            let (about, end) = (c_string(&purpose(test, &coverage.report.sources)), ending(end));
+            let (about, end) = (c_string(&about), ending(end));
             let _ = writeln!(tests, "  {{{about}, fprec_{end}, {}u, {first_read}, {first_output}}},", test.steps);
             let rows = stream.rows(scaffold, build.target);
             outputs.extend(test.outputs.iter().map(output_row).chain(["  {0, 0, {0, 0}, {0, 0}},\n".into()]));

@@ -86,6 +86,6 @@ fn every_command_has_an_example_a_page_and_completions() {
     for command in commands {
         project.fprec(&format!("{command} --help")).says(&format!("Example: fprec {command}"));
         assert!(project.read(&format!("pages/fprec-{command}.1")).contains(".SH"));
-        assert!(completions.contains(command));
+        assert!(completions.contains(&format!("fprec,{command})")));
     }
 }

@@ -22,11 +22,10 @@ pub fn json(reports: &[BoundReport], with_stats: bool) -> String {
         witnesses.extend(result.attempts.iter().filter(|_| first_shared.is_some()).map(attempt));
         outputs.extend(result.outputs.iter().map(|it| output(it, result, first_shared)));
         gaps.extend(findings::json(&result.report, false)["gaps"].as_array().into_iter().flatten().cloned());
-        let fresh: Vec<_> =
-            result.report.assumptions.iter().filter(|it| !all.assumptions.contains(it)).cloned().collect();
-        all.assumptions.extend(fresh);
+        all.assumptions.extend(result.report.assumptions.iter().cloned());
         all.stats.absorb(result.report.stats.clone());
     }
+    all.drop_repeats();
     let mut object = findings::json(&all, with_stats);
     (object["verdict"], object["outputs"], object["gaps"]) = (json!(verdict(reports)), outputs.into(), gaps.into());
     let invariants = reports.iter().flat_map(|result| {

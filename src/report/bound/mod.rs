@@ -10,8 +10,9 @@ pub use html::html;
 pub use json::json;
 pub use text::text;
 
-use crate::report::findings::inputs_text;
-use crate::{Attempt, BoundReport, LoopInvariant, Output, Place, Rational, Rounding, Verdict, rational};
+use super::findings::inputs_text;
+use super::{figure, place_text};
+use crate::{Attempt, BoundReport, LoopInvariant, Output, Place, Rounding, Verdict};
 
 /// Characters of source on each side of a blamed operation.
 const CONTEXT: usize = 22;
@@ -19,23 +20,6 @@ const CONTEXT: usize = 22;
 pub fn verdict(reports: &[BoundReport]) -> Verdict {
     let is_met = |verdict: &Verdict| reports.iter().any(|report| report.verdict() == *verdict);
     [Verdict::Unsafe, Verdict::Unknown].into_iter().find(is_met).unwrap_or(Verdict::Safe)
-}
-
-/// At most `digits` significant digits, rounded in a direction that keeps a bound true.
-fn figure(value: f64, digits: usize, rounding: Rounding) -> String {
-    let Some(exact) = rational::from_f64(value).filter(|_| value != 0.0) else { return (value + 0.0).to_string() };
-    let shortest = format!("{value:e}");
-    let power = shortest.rsplit('e').next().and_then(|power| power.parse::<i32>().ok()).unwrap_or_default();
-    let scale = power + 1 - digits as i32;
-    let unit: Rational = rational::parse(&format!("1e{scale}")).expect("a power of ten is a number");
-    let whole = rational::round(&(exact / unit), rounding).to_string();
-    let (sign, whole) = whole.split_at(usize::from(value < 0.0));
-    let (power, kept) = (scale + whole.len() as i32 - 1, whole.trim_end_matches('0'));
-    match power {
-        -3..6 => format!("{sign}{}", format!("{whole}e{scale}").parse::<f64>().unwrap_or_default()),
-        _ if kept.len() > 1 => format!("{sign}{}.{}e{power}", &kept[..1], &kept[1..]),
-        _ => format!("{sign}{kept}e{power}"),
-    }
 }
 
 fn reached(value: f64) -> String {
@@ -78,10 +62,6 @@ fn attempt_text(attempt: &Attempt) -> String {
         format!("; rounding {}", mode_name(attempt.rounding))
     };
     inputs + &truth + &mode
-}
-
-fn place_text(span: Span, sources: &Sources) -> String {
-    format!("{}:{}", super::location(span, sources), span.column)
 }
 
 /// The source before a span, in it and after it, cut short.

@@ -99,6 +99,15 @@ impl Item {
         self.rest.get("length").and_then(Json::as_u64).unwrap_or(1)
     }
 
+    /// Of a violation: the least is shown first.
+    pub fn rank(&self) -> Option<u64> {
+        self.rest.get("rank").and_then(Json::as_u64)
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        !self.text("accepted_by").is_empty()
+    }
+
     /// The input, then whatever else is said of it.
     pub fn remarks(&self) -> Vec<String> {
         let input = Some(self.text("input")).filter(|it| !it.is_empty()).map(|input| format!("input: {input}"));

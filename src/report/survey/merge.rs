@@ -1,10 +1,10 @@
 //! The shards of a survey, put together again.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::document::{Document, Item};
+use crate::finding::keep_the_first;
 use crate::report::printable;
 use crate::report::table::table;
 use crate::survey::Shard;
@@ -51,11 +51,7 @@ impl Document {
         }
         all.drop_repeats();
         let is_open = all.gaps.iter().any(|it| !it.in_baseline) || all.skipped.iter().any(|it| !it.in_baseline);
-        all.verdict = match all.findings.iter().map(|item| item.status).max() {
-            Some(Status::Violated) => Verdict::Unsafe,
-            None | Some(Status::Proved) if !is_open => Verdict::Safe,
-            _ => Verdict::Unknown,
-        };
+        all.verdict = Verdict::of(all.findings.iter().map(|item| item.status), is_open);
         Ok(all)
     }
 
@@ -64,15 +60,14 @@ impl Document {
         let key = |item: &Item| (item.at.clone(), item.kind.clone(), item.subject.clone());
         let mut items = std::mem::take(&mut self.findings);
         items.append(&mut self.accepted);
-        items.sort_by_cached_key(|item| (key(item), Reverse(item.status)));
+        items.sort_by_cached_key(|item| (key(item), Reverse(item.status), item.is_accepted(), item.rank()));
         items.dedup_by_key(|item| key(item));
-        (self.findings, self.accepted) = items.into_iter().partition(|item| item.text("accepted_by").is_empty());
+        (self.findings, self.accepted) = items.into_iter().partition(|item| !item.is_accepted());
         self.gaps.sort();
         self.gaps.dedup();
         self.skipped.sort();
         self.skipped.dedup();
-        let mut seen = HashSet::new();
-        self.assumptions.retain(|assumption| seen.insert(assumption.clone()));
+        keep_the_first(&mut self.assumptions);
     }
 
     /// A line for each check that is not proved.

@@ -6,8 +6,8 @@ use fprec_numerics::Interval;
 use serde_json::{Value as Json, json};
 
 use super::document::{At, Document, Item, StoredValue};
-use crate::report::html;
-use crate::{Status, Verdict};
+use crate::report::{figure, html};
+use crate::{Rounding, Status, Verdict};
 
 /// The lines of each file, and its number in the page's anchors.
 struct Files<'a>(HashMap<&'a str, (usize, Vec<&'a str>)>);
@@ -30,7 +30,7 @@ impl Document {
         let files = Files(files.collect());
         let with = |status| self.findings.iter().filter(move |item| item.status == status);
         let mut violated: Vec<_> = with(Status::Violated).collect();
-        violated.sort_by_key(|item| item.rest.get("rank").and_then(Json::as_u64));
+        violated.sort_by_key(|item| item.rank());
         let [proved, _, unknown] = self.counts().statuses;
         let names =
             |verdict| self.entries.iter().filter(|it| it.verdict == verdict).map(|it| &*it.name).collect::<Vec<_>>();
@@ -63,19 +63,24 @@ impl Document {
         self.values.iter().for_each(|value| margins.entry((&value.at.file, value.at.line)).or_default().add(value));
         let listings = self.sources.keys().map(|name| {
             let (id, lines) = &files.0[name.as_str()];
-            let rows = (1..).zip(lines).map(|(number, code)| {
-                let margin = margins.remove(&(name, number)).unwrap_or_default();
-                let marks: Json = margin.violations.iter().map(|(number, kind)| json!({ "number": number, "kind": kind })).collect();
-                let values: Json = margin.values.iter().map(value_text).collect();
-                json!({ "anchor": format!("f{id}-{number}"), "number": number, "code": code, "status": margin.worst, "marks": marks, "values": values })
-            });
+            let rows = (1..)
+                .zip(lines)
+                .map(|(number, code)| margins.remove(&(name, number)).unwrap_or_default().row(*id, number, code));
             json!({ "name": name, "rows": rows.collect::<Json>(), "open": self.sources.len() <= 3 })
- });
+        });
         listings.collect()
     }
 }
 
 impl<'a> Margin<'a> {
+    fn row(&self, file: usize, number: u32, code: &str) -> Json {
+        let marks: Json =
+            self.violations.iter().map(|(number, kind)| json!({ "number": number, "kind": kind })).collect();
+        let values: Json = self.values.iter().map(value_text).collect();
+        let anchor = anchor(file, number);
+        json!({ "anchor": anchor, "number": number, "code": code, "status": self.worst, "marks": marks, "values": values })
+    }
+
     /// Shards may each have a value for one place.
     fn add(&mut self, value: &'a StoredValue) {
         let read = |number: &Json| number.as_f64().or_else(|| number.as_str()?.parse().ok()).unwrap_or(f64::INFINITY);
@@ -88,30 +93,28 @@ impl<'a> Margin<'a> {
     }
 }
 
+fn anchor(file: usize, line: u32) -> String {
+    format!("f{file}-{line}")
+}
+
 fn value_text(&(name, range, error, is_special): &(&str, Interval, f64, bool)) -> String {
     let error = match error {
         0.0 => "exact".into(),
         _ if is_special => "not shown to be finite".into(),
-        _ if error.is_finite() => format!("error ≤ {}", outward(error, 1.0)),
+        _ if error.is_finite() => format!("error ≤ {}", figure(error, 4, Rounding::Up)),
         _ => "error not bounded".into(),
     };
     let special = if is_special && error == "exact" { ", not shown to be finite" } else { "" };
-    format!("{name} ∈ [{}, {}], {error}{special}", outward(range.lo, -1.0), outward(range.hi, 1.0))
-}
-
-/// Four digits, rounded in the direction of `side`, so that the text is still a bound.
-fn outward(value: f64, side: f64) -> String {
-    let rounded = |value: f64| format!("{value:.3e}").parse::<f64>().unwrap_or(value);
-    let mut candidates = (0..).map(|step| rounded(value + side * value.abs() * 0.9e-4 * f64::from(step))).take(20);
-    match candidates.find(|candidate| (candidate - value) * side >= 0.0).unwrap_or(value) {
-        shown if shown == 0.0 || (1e-3..1e6).contains(&shown.abs()) => (shown + 0.0).to_string(),
-        shown => format!("{shown:e}"),
-    }
+    format!(
+        "{name} ∈ [{}, {}], {error}{special}",
+        figure(range.lo, 4, Rounding::Down),
+        figure(range.hi, 4, Rounding::Up)
+    )
 }
 
 impl Files<'_> {
     fn place(&self, at: &At) -> Json {
-        let anchor = self.0.get(at.file.as_str()).map(|(id, _)| format!("f{id}-{}", at.line));
+        let anchor = self.0.get(at.file.as_str()).map(|(id, _)| anchor(*id, at.line));
         json!({ "text": format!("{}:{}", at.file, at.line), "anchor": anchor.unwrap_or_default() })
     }
 

@@ -66,10 +66,10 @@ fn epsilon(setting: &Setting) -> Option<String> {
 }
 
 fn need(need: &Need, column: &Column) -> Json {
-    let operations = need.contributions.iter().map(|it| {
-        let file = &column.sources[it.span.file].name;
-        json!({ "operation": it.operation, "file": file, "line": it.span.line, "column": it.span.column, "share": it.share })
-    });
+    let operations = need
+        .contributions
+        .iter()
+        .map(|it| findings::placed(it.span, &column.sources, json!({ "operation": it.operation, "share": it.share })));
     json!({
         "name": need.name,
         "stable_log2_delta": need.stable_at.as_ref().map(log2),

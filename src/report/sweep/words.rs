@@ -4,7 +4,7 @@ use fprec_model::Place;
 use serde::Serialize;
 
 use crate::model::number_text;
-use crate::report::{counted, location};
+use crate::report::{counted, location, place_text};
 use crate::sweep::{Cell, Column, Fit, Need, Setting, Sweep, WitnessIs};
 use crate::{Kind, Status, Verdict};
 
@@ -171,7 +171,7 @@ fn operations(need: &Need, column: &Column) -> Vec<Operation> {
         Operation {
             percent: format!("{:.0}%", it.share * 100.0),
             name: it.operation.clone(),
-            place: format!("{}:{}", location(it.span, &column.sources), it.span.column),
+            place: place_text(it.span, &column.sources),
             source,
         }
     });

@@ -1,3 +1,5 @@
+//! `fprec check` on small programs whose answer turns on one rule of C, of the target or of an engine.
+
 use crate::support::Project;
 
 fn project(text: &str) -> Project {
