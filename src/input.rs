@@ -14,6 +14,15 @@ pub struct Input {
     pub fp_contract: Option<bool>,
 }
 
+/// The names in the code, as [`Entry::function`] takes them.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    /// Each that has a body.
+    pub functions: Vec<String>,
+    /// The entry, if there is just one.
+    pub only_function: Option<String>,
+}
+
 impl Input {
     /// One file in memory, named `input.c`.
     pub fn from_text(text: &str) -> Self {
@@ -49,8 +58,14 @@ impl Input {
 
     /// The name of the entry, if there is just one.
     pub fn only_function(&self) -> Result<Option<String>, Error> {
-        let mut functions = self.functions(&Codebase::load(&self.build)?);
-        Ok(functions.pop().flatten().filter(|_| functions.is_empty()))
+        Ok(self.outline()?.only_function)
+    }
+
+    pub fn outline(&self) -> Result<Outline, Error> {
+        let codebase = Codebase::load(&self.build)?;
+        let mut entries = self.functions(&codebase);
+        let only_function = entries.pop().flatten().filter(|_| entries.is_empty());
+        Ok(Outline { functions: codebase.defined_functions(), only_function })
     }
 
     /// The entries to take in turn: at least one, which has no name if the code suggests none. In a directory or a
@@ -70,7 +85,11 @@ impl Input {
 }
 
 pub(crate) fn provable(codebase: &Codebase, entry: &Entry) -> Result<Program, Error> {
-    let program = codebase.program(entry).inspect(verify)?;
+    let mut program = codebase.program(entry).inspect(verify)?;
+    let skipped = codebase.unread().iter();
+    program
+        .assumptions
+        .extend(skipped.map(|(path, why)| format!("{} does not matter; it was skipped: {why}", path.display())));
     match voided(codebase, &program) {
         Some(reason) => Err(Error::at(program.functions[program.entry].span, &program.sources, reason)),
         None => Ok(program),

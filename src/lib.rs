@@ -98,7 +98,7 @@ pub use fprec_model::program::Program;
 pub use fprec_model::{Error, Kind, Kinds, Place, Sources, Span};
 pub use fprec_numerics::{Format, Rational, Rounding, rational};
 pub use given::Read;
-pub use input::Input;
+pub use input::{Input, Outline};
 pub use machine::Machine;
 pub use model::{Language, Model, ModelOptions, WriteOptions};
 pub use project::Project;

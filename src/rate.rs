@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::Report;
+use crate::{Finding, Report};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rate {
@@ -26,11 +26,14 @@ impl FromStr for Rate {
 impl Rate {
     /// Notes on each violation after the first step how long it takes to come.
     pub fn annotate(&self, report: &mut Report) {
-        for finding in &mut report.findings {
-            if let Some(steps) = finding.evidence.as_ref().and_then(|it| it.steps).filter(|&steps| steps > 1) {
-                let time = duration((steps - 1) as f64 / self.hertz);
-                finding.notes.push(format!("at {}, it fails after {time}", self.text));
-            }
+        report.findings.iter_mut().for_each(|finding| self.note(finding));
+    }
+
+    /// Likewise for one finding.
+    pub fn note(&self, finding: &mut Finding) {
+        if let Some(steps) = finding.evidence.as_ref().and_then(|it| it.steps).filter(|&steps| steps > 1) {
+            let time = duration((steps - 1) as f64 / self.hertz);
+            finding.notes.push(format!("at {}, it fails after {time}", self.text));
         }
     }
 }

@@ -47,6 +47,7 @@ struct Envelope {
 #[derive(Deserialize)]
 struct StoredFinding {
     kind: Option<String>,
+    entry: Option<String>,
     witness: Option<StoredWitness>,
 }
 
@@ -83,7 +84,7 @@ impl StoredWitness {
             Some(other) => return Err(format!("its schema is {other}, and this fprec reads {SCHEMA}")),
             None => return Err(format!("it lacks `\"schema\": {SCHEMA}`")),
         }
-        let of_finding = |it: StoredFinding| Some(Self { kind: it.kind, ..it.witness? });
+        let of_finding = |it: StoredFinding| Some(Self { kind: it.kind, function: it.entry, ..it.witness? });
         let all: Vec<Self> = match envelope.findings {
             Some(findings) => findings.into_iter().filter_map(of_finding).collect(),
             None => vec![serde_json::from_str(text).map_err(|error| error.to_string())?],

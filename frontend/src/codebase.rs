@@ -109,6 +109,11 @@ impl Codebase {
         self.names(self.functions().filter(is_wanted).collect())
     }
 
+    /// As [`Codebase::roots`], with every function that has a body.
+    pub fn defined_functions(&self) -> Vec<String> {
+        self.names(self.functions().collect())
+    }
+
     fn names(&self, functions: Vec<Declaration>) -> Vec<String> {
         let mut counts = FxHashMap::<_, usize>::default();
         self.functions().for_each(|function| *counts.entry(function.name()).or_default() += 1);

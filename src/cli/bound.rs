@@ -1,5 +1,7 @@
 //! `fprec bound`.
 
+use std::cell::RefCell;
+
 use fprec::{BoundOptions, Error, Rounding, Verdict, rational, report};
 
 use super::config::{self, Settings};
@@ -43,12 +45,17 @@ impl BoundArgs {
             round_inputs: arguments.round_inputs,
             profiles: format == Format::Html,
         };
-        let own = |function: &str| config::for_function::<Self>(settings, function);
-        let programs = input.load_each(|function| Ok(own(function)?.map(|own| own.code.entry())))?;
+        // A program does not keep the `file.c:name` that its table may go by.
+        let tables = RefCell::new(Vec::new());
+        let programs = input.load_each(|function| {
+            let own = config::for_function::<Self>(settings, function)?;
+            let entry = own.as_ref().map(|own| own.code.entry());
+            tables.borrow_mut().push(own);
+            Ok(entry)
+        })?;
         let destination = self.output.destination(&programs[0].sources)?;
         let mut reports = Vec::new();
-        for (done, program) in programs.iter().enumerate() {
-            let own = own(&program.functions[program.entry].name)?;
+        for (done, (program, own)) in programs.iter().zip(tables.into_inner()).enumerate() {
             let (arguments, share) =
                 (own.as_ref().unwrap_or(&self), effort.share(1.0 / (programs.len() - done) as f64));
             reports.push(fprec::bound(program, &options(arguments), &arguments.effort.until(share))?);

@@ -80,6 +80,9 @@ impl CheckArgs {
             values: is_for_page,
         };
         let surveyor = Surveyor::load(&input, options)?;
+        if let Some(settings) = settings.filter(|settings| settings.has_functions()) {
+            settings.warn_of_stray_tables(&surveyor.defined_functions());
+        }
         let destination = self.output.destination(surveyor.sources())?;
         let directory = self.reproducer.clone().map(Directory::new).transpose()?;
         let plan = |function: &str| {
@@ -113,7 +116,10 @@ impl CheckArgs {
             })
         };
         let mut survey = with_bar("auditing", |progress| surveyor.run(plan, progress))?;
-        self.rate.iter().for_each(|rate| rate.annotate(&mut survey.report));
+        for finding in survey.report.findings.iter_mut().filter(|finding| finding.evidence.is_some()) {
+            let own = config::for_function::<Self>(settings, &finding.entry)?;
+            own.as_ref().unwrap_or(&self).rate.iter().for_each(|rate| rate.note(finding));
+        }
         baseline.iter().for_each(|baseline| survey.forgive(baseline));
         destination.write(&match format {
             Format::Json => format!("{:#}\n", report::survey::json(&survey, self.effort.stats, is_for_page)),

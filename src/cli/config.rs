@@ -1,15 +1,18 @@
 //! `fprec.toml`. Its keys are the long options, so each setting is declared once and read by the same parser.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
+use fprec::report::{self, Level};
 use fprec::{Error, text_file};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+
+use super::output::warn;
 
 const NAME: &str = "fprec.toml";
 const SCHEMA: &str = "1";
@@ -38,6 +41,8 @@ const NOT_FOR_A_FUNCTION: [&str; 18] = [
     "allow-unknown",
     "fp-contract",
 ];
+/// A name that is this few keystrokes from another is taken for a slip.
+const MOST_EDITS: usize = 2;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Settings")]
@@ -58,10 +63,12 @@ pub struct Settings {
     pub path: PathBuf,
     text: String,
     general: Vec<Layer>,
-    functions: BTreeMap<String, Layer>,
+    functions: Functions,
 }
 
 type Layer = Vec<Setting>;
+/// Each table, with the place of its name.
+type Functions = BTreeMap<String, (Layer, Range<usize>)>;
 
 #[derive(Clone)]
 struct Setting {
@@ -104,13 +111,54 @@ impl Settings {
         !self.functions.is_empty()
     }
 
+    /// The last of this key, outside the functions' tables.
+    fn setting(&self, key: &str) -> Option<&Setting> {
+        self.general.iter().chain([&self.given]).flatten().rfind(|setting| setting.key == key)
+    }
+
+    fn named_function(&self) -> Option<&str> {
+        self.setting("function")?.values.first()?.to_str()
+    }
+
+    /// Whether the code that is read is all that the file is about, and not some files picked from it.
+    fn covers_the_project(&self) -> bool {
+        let Some(picked) = self.given.iter().find(|setting| setting.key == "files") else { return true };
+        let own = self.general.iter().flatten().rfind(|setting| setting.key == "files");
+        let real = |path: &Path| path.canonicalize().ok();
+        let is_picked = |path: &Path| {
+            real(path).is_some_and(|path| {
+                picked.values.iter().filter_map(|it| real(it.as_ref())).any(|it| path.starts_with(it))
+            })
+        };
+        self.setting("project").is_some()
+            || own.map_or_else(|| is_picked(&self.path), |own| own.values.iter().all(|it| is_picked(it.as_ref())))
+    }
+
+    /// Points at each table that names none of the `defined` functions. In a run on part of a project a table may be for
+    /// another part, so there it takes a name that is nearly that of a function with no table.
+    pub fn warn_of_stray_tables(&self, defined: &[String]) {
+        let names = defined.iter().map(String::as_str).chain(self.named_function());
+        let names: BTreeSet<_> = names.flat_map(|name| [name, without_file(name)]).collect();
+        let is_whole = self.covers_the_project();
+        for (name, (_, place)) in self.functions.iter().filter(|(name, _)| !names.contains(name.as_str())) {
+            let others = names.iter().filter(|other| !self.functions.contains_key(**other));
+            let distances =
+                others.map(|other| (strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase()), other));
+            let nearest = distances.min().filter(|&(edits, _)| edits <= MOST_EDITS.min(name.len() / 3));
+            if is_whole || nearest.is_some() {
+                let Error { message, place } =
+                    self.error(place.clone(), format!("this table has no effect: the code has no function `{name}`"));
+                let hint = nearest.map(|(_, other)| format!("did you mean `{other}`?")).unwrap_or_default();
+                warn(report::snippet(Level::WARNING, &message, place.as_deref(), &hint, &[]).trim_end());
+            }
+        }
+    }
+
     /// The arguments with this entry, or else with the one that the settings name.
     pub fn matches(&self, function: Option<&str>) -> Result<ArgMatches, Error> {
-        let named = self.general.iter().chain([&self.given]).flatten().rfind(|setting| setting.key == "function");
-        let function = function.or_else(|| named?.values.first()?.to_str());
-        // `file.c:name` is also `name`.
-        let table =
-            function.and_then(|it| self.functions.get(it).or_else(|| self.functions.get(it.rsplit(':').next()?)));
+        let function = function.or_else(|| self.named_function());
+        let table = function.and_then(|it| self.functions.get(it).or_else(|| self.functions.get(without_file(it))));
+        let table = table.map(|(layer, _)| layer);
         let mut merged = Layer::new();
         for setting in self.general.iter().chain(table).chain([&self.given]).flatten() {
             let is_list = LISTS.contains(&setting.key.as_str());
@@ -151,7 +199,7 @@ impl Settings {
             .map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into())
     }
 
-    fn tables(&self) -> Result<(Vec<Layer>, BTreeMap<String, Layer>), Error> {
+    fn tables(&self) -> Result<(Vec<Layer>, Functions), Error> {
         let document =
             DeTable::parse(&self.text).map_err(|it| self.error(it.span().unwrap_or_default(), it.message()))?;
         let (mut top, mut of_command, mut functions) = (DeTable::new(), Layer::new(), BTreeMap::new());
@@ -165,7 +213,7 @@ impl Settings {
                     for (name, table) in self.table(&value)? {
                         functions.insert(
                             name.get_ref().to_string(),
-                            self.layer(self.table(table)?, &all, &NOT_FOR_A_FUNCTION)?,
+                            (self.layer(self.table(table)?, &all, &NOT_FOR_A_FUNCTION)?, name.span()),
                         );
                     }
                 }
@@ -220,6 +268,11 @@ impl Settings {
     fn error(&self, place: Range<usize>, message: impl Into<String>) -> Error {
         text_file::error_at(&self.path, &self.text, place, message)
     }
+}
+
+/// `file.c:name` is also `name`.
+fn without_file(function: &str) -> &str {
+    function.rsplit_once(':').map_or(function, |(_, name)| name)
 }
 
 fn key_of(argument: &Arg) -> &str {

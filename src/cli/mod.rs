@@ -20,10 +20,11 @@ mod tests;
 mod values;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use fprec::{AuditOptions, CheckOptions, Error, Kinds, Verdict, report};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use fprec::{AuditOptions, CheckOptions, Effort, Error, Kinds, StoredWitness, Verdict, report};
 
 use self::config::Settings;
 use self::input::InputArgs;
@@ -96,20 +97,33 @@ impl Command {
     }
 }
 
+/// The command line on top of the settings, with the table of the entry if the command has just one.
+fn with_settings(settings: &Settings) -> Result<ArgMatches, Error> {
+    let matches = settings.matches(None)?;
+    // A survey has the code at hand itself, which may be too large to read twice.
+    let command =
+        matches.subcommand().filter(|(name, _)| settings.has_functions() && !matches!(*name, "audit" | "check"));
+    let Some((name, own)) = command else { return Ok(matches) };
+    let timeout = own.get_one("timeout").copied();
+    supervisor::set_deadline(Some(timeout.map_or_else(Effort::default, Effort::within).deadline));
+    let code = InputArgs::from_arg_matches(own).map_err(|error| Error::new(error.to_string()))?;
+    // A sweep's macros may be what the code lacks here. If not, the command meets the same error.
+    let Ok(outline) = code.input()?.outline() else { return Ok(matches) };
+    settings.warn_of_stray_tables(&outline.functions);
+    let witnessed = || {
+        StoredWitness::load(own.get_one::<PathBuf>("witness").filter(|it| it.is_file())?, *own.get_one("finding")?)
+            .ok()?
+            .function
+    };
+    let entry = code.entry().function.or_else(|| (name == "run").then(witnessed)?).or(outline.only_function);
+    entry.map_or(Ok(matches), |function| settings.matches(Some(&function)))
+}
+
 fn execute() -> Result<Verdict, Error> {
     let mut matches = Arguments::command().get_matches();
     let settings = Settings::find(Arguments::command, &matches)?;
     if let Some(settings) = &settings {
-        matches = settings.matches(None)?;
-        // Commands with several entries look each entry's settings up as they come to it.
-        if let Some((name, own)) = matches.subcommand().filter(|_| settings.has_functions())
-            && !matches!(name, "audit" | "check" | "bound")
-            && let Ok(code) = InputArgs::from_arg_matches(own)
-            && code.entry().function.is_none()
-            && let Some(function) = code.input()?.only_function()?
-        {
-            matches = settings.matches(Some(&function))?;
-        }
+        matches = with_settings(settings)?;
     }
     output::protect_inputs(&matches, settings.as_ref().map(|settings| &*settings.path))?;
     let Arguments { command, allow_unknown } =

@@ -128,6 +128,11 @@ impl Surveyor {
         self.codebase.sources()
     }
 
+    /// Each function that has a body, in any shard.
+    pub fn defined_functions(&self) -> Vec<String> {
+        self.codebase.defined_functions()
+    }
+
     /// `plan` is given each entry's name. An entry that cannot be analysed is skipped, unless no other can be either.
     pub fn run(&self, plan: impl Fn(&str) -> Result<Plan, Error>, progress: Progress) -> Result<Survey, Error> {
         let allowances = accept::allowances(self.sources())?;

@@ -53,6 +53,7 @@ fn what_cannot_be_analysed_stops_nothing_and_proves_nothing() {
     let none = "/*@ requires 2 <= x <= 1; */ float never(float x) { return x; }";
     let project = Project::new(&[("half.c", HALF), ("broken.c", "float f( {"), ("none.c", none)]);
     audit(&project, ".").exits(3).says("skipped broken.c: broken.c:1:").says("skipped never:").says("; 2 skipped");
+    project.fprec("bound . --function half").says("assumed: broken.c does not matter; it was skipped");
     audit(&project, "half.c broken.c").refuses("broken.c:1:");
 }
 

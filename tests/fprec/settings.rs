@@ -58,6 +58,37 @@ fn the_only_root_gets_its_own_table() {
 }
 
 #[test]
+fn a_table_for_no_function_is_pointed_at() {
+    let files = [("src/a.c", "int step(void) { return 0; }"), ("src/b.c", "int other(void) { return 0; }")];
+    let project = Project::new(&files);
+    for (name, arguments, is_stray) in [
+        ("setp", "audit src/a.c", true),
+        ("setp", "bmc src/a.c", true),
+        ("renamed", "check", true),
+        ("renamed", "bound src", true),
+        ("other", "audit src/a.c", false),
+        ("other", "run src/a.c", false),
+        ("other", "audit --shard 1/2", false),
+        ("step", "audit --shard 2/2", false),
+    ] {
+        project.write("fprec.toml", format!("files = ['src']\n[functions.{name}]\nsteps = 1"));
+        let warning = project.fprec(arguments).exits(0).stderr;
+        assert_eq!(warning.contains("fprec.toml:2:12"), is_stray, "{name}, {arguments}: {warning}");
+        assert_eq!(warning.contains("did you mean `step`?"), name == "setp", "{warning}");
+    }
+}
+
+#[test]
+fn a_witness_is_replayed_with_the_table_of_its_entry() {
+    let code = "static int n; void start(void) { n = 2; }\nint tick(void) { return 6 / --n; }";
+    let settings = "[functions.tick]\ninit = 'start'\nsteps = 2\nrate = '1Hz'";
+    let project = Project::new(&[("a.c", code), ("fprec.toml", settings)]);
+    project.fprec("check a.c -o report.json").exits(1);
+    assert!(project.read("report.json").contains("it fails after 1 s"));
+    project.fprec("run a.c --witness report.json").exits(1);
+}
+
+#[test]
 fn mistakes_are_pointed_at() {
     for (settings, expected) in [
         ("treshold = 1", "fprec.toml:1:1"),
