@@ -67,7 +67,9 @@ impl Project {
             let chosen = *target.get_or_insert(own.clone().unwrap_or_default());
             fp_contract |= machine.may_fuse(chosen);
             let unmodelled = machine.unmodelled(own, chosen);
-            compilations.push(Compilation { file: locate(&command.file), flags: flags(&words, locate), unmodelled });
+            let mut flags = flags(&words, locate);
+            flags.defines.extend(machine.keeps_enums_wide(chosen).then(|| Build::WIDE_ENUMS.into()));
+            compilations.push(Compilation { file: locate(&command.file), flags, unmodelled });
         }
         match target.filter(|_| !compilations.is_empty()) {
             Some(target) => Ok(Self { compilations, target, fp_contract }),
@@ -163,26 +165,36 @@ impl MachineFlags<'_> {
         self.0.iter().rev().map(String::as_str).find(|word| names.split_whitespace().any(|name| name == *word))
     }
 
+    fn compiler(&self) -> &str {
+        self.0.first().map_or("", |word| program_name(word))
+    }
+
+    /// From a flag, or else from the compiler's name.
+    fn triple(&self) -> Option<&str> {
+        let given = self.value("--target=").or_else(|| Some(&self.0.windows(2).rfind(|it| it[0] == "-target")?[1]));
+        let prefixed = ["-gcc", "-clang", "-cc"].iter().find_map(|end| Some(self.compiler().split_once(end)?.0));
+        given.into_iter().chain(prefixed).find(|it| !it.is_empty())
+    }
+
     /// The error is the word that names a target without a model.
     fn target(&self) -> Result<Target, String> {
-        let given = self.value("--target=").or_else(|| Some(&self.0.windows(2).rfind(|it| it[0] == "-target")?[1]));
-        let compiler = self.0.first().map_or("", |word| program_name(word));
+        let compiler = self.compiler();
         let is_known = |part| matches!(part, "gcc" | "clang" | "cc" | "c89" | "c99" | "armclang" | "mpicc");
         // Another compiler has other flags, and other defaults: Intel's starts with fast math.
         if !compiler.split('-').any(is_known) || compiler.starts_with("clang-cl") {
             return Err(compiler.into());
         }
-        let prefixed = ["-gcc", "-clang", "-cc"].iter().find_map(|end| Some(compiler.split_once(end)?.0));
-        let triple = given.into_iter().chain(prefixed).find(|it| !it.is_empty());
+
         let is_32_bit = self.last_of("-m32 -m64") == Some("-m32");
         let cpu = self.value("-mcpu=").or(self.value("-march=").filter(|it| it.starts_with("arm")));
         let starts = |word: &str, starts: &str| starts.split(' ').any(|start| word.starts_with(start));
-        match (triple, cpu) {
-            (Some(triple), _)
-                if starts(triple, "armeb aarch64_be") || triple.contains("mingw") || triple.contains("windows") =>
-            {
-                Err(triple.into())
-            }
+        // Apple's Arm has a signed `char` and a short `long double`.
+        let has_other_types = |triple: &str| {
+            starts(triple, "armeb thumbeb aarch64_be arm64-apple arm64e-apple aarch64-apple")
+                || ["mingw", "windows", "gnux32"].iter().any(|part| triple.contains(part))
+        };
+        match (self.triple(), cpu) {
+            (Some(triple), _) if has_other_types(triple) => Err(triple.into()),
             (Some(triple), _) if starts(triple, "aarch64 arm64") => Ok(Target::Aarch64),
             (Some(triple), _) if starts(triple, "arm thumb") => Ok(Target::Arm),
             (Some(triple), _) if starts(triple, "i386 i486 i586 i686") => Ok(Target::I686),
@@ -205,8 +217,18 @@ impl MachineFlags<'_> {
     fn may_fuse(&self, target: Target) -> bool {
         let by_architecture =
             self.value("-march=").is_some_and(|name| X86_WITHOUT_FMA.split_whitespace().all(|old| old != name));
-        let by_flag = self.last_of("-mfma -mfma4 -mavx512f -mno-fma").map(|flag| flag != "-mno-fma");
-        self.value("-ffp-contract=") != Some("off") && (target.has_fma() || by_flag.unwrap_or(by_architecture))
+        let by_flag = self.last_of("-mfma -mno-fma").map(|flag| flag == "-mfma");
+        // These have fused instructions of their own.
+        let is_implied = ["-mfma4", "-mxop", "-mavx512", "-mavx10"].iter().any(|flag| self.value(flag).is_some())
+            || self.0.windows(2).any(|pair| pair[0] == "-arch" && pair[1].starts_with("arm"));
+        self.value("-ffp-contract=") != Some("off")
+            && (target.has_fma() || is_implied || by_flag.unwrap_or(by_architecture))
+    }
+
+    /// Whether the command is for 32-bit Arm, and yet leaves enums as wide as `int`: only GCC for bare metal narrows them.
+    fn keeps_enums_wide(&self, target: Target) -> bool {
+        let is_other = self.compiler().contains("clang") || self.triple().is_some_and(|it| it.contains("linux"));
+        target.has_short_enums() && self.target() == Ok(target) && is_other && self.last_of("-fshort-enums").is_none()
     }
 
     fn unmodelled(&self, own: Result<Target, String>, chosen: Target) -> Option<UnmodelledFlag> {
@@ -246,6 +268,9 @@ mod tests {
             ("gcc -mcpu=cortex-m4 -fsigned-char", Target::Arm, true, Some("-fsigned-char")),
             ("clang -target aarch64-linux-gnu -Ofast", Target::Aarch64, true, Some("-Ofast")),
             ("gcc -mcpu=cortex-a53 -ffast-math -fno-fast-math", Target::Aarch64, true, None),
+            ("gcc -mavx512vl", Target::X86_64, true, None),
+            ("cc -arch arm64", Target::X86_64, true, None),
+            ("clang --target=arm64-apple-macos13", Target::X86_64, false, Some("arm64-apple-macos13")),
             ("gcc -m32", Target::I686, false, Some("-mfpmath=387")),
             ("gcc -m32 -msse2 -mfpmath=sse", Target::I686, false, None),
             ("avr-gcc -Os", Target::X86_64, false, Some("avr")),

@@ -44,6 +44,9 @@ pub struct UnmodelledFlag {
 }
 
 impl Build {
+    /// Among `defines`, it says that enums are as wide as `int`, on a target that would narrow them. It is Arm's own macro.
+    pub const WIDE_ENUMS: &str = "__ARM_SIZEOF_MINIMAL_ENUM=4";
+
     /// The C that a file stands for, if it is valid FPCore.
     pub fn fpcore_as_c(&self, path: &Path) -> Option<String> {
         let text = Self::is_fpcore(path).then(|| std::fs::read(path))?.ok()?;

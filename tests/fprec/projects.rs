@@ -117,6 +117,17 @@ fn a_project_chooses_the_target() {
 }
 
 #[test]
+fn only_gcc_for_bare_arm_narrows_enums() {
+    for (compiler, code) in
+        [("arm-none-eabi-gcc", 0), ("arm-linux-gnueabihf-gcc", 1), ("clang --target=thumbv7em-none-eabi", 1)]
+    {
+        let commands = json!([{ "directory": ".", "file": "a.c", "command": compiler }]).to_string();
+        let source = "#include <assert.h>\nenum mode { OFF, ON }; int main(void) { assert(sizeof(enum mode) == 1); }";
+        Project::new(&[("a.c", source), ("compile_commands.json", &commands)]).fprec("check --project .").exits(code);
+    }
+}
+
+#[test]
 fn a_comment_allows_one_kind_on_one_line() {
     let with = |comment: &str| Project::new(&[("a.c", &ROOT.replace("  return", &format!("  {comment}\n  return")))]);
     audit(&with("// fprec: allow(overflow, invalid) callers test the sign"), "a.c").exits(0).says("1 allowed");

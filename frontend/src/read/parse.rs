@@ -17,7 +17,8 @@ const MOST_MEMBERS: u64 = 1 << 18;
 
 /// Also gives the values of the enumerators at file scope, which the tree does not keep.
 pub fn parse(tokens: &Tokens, keywords: &Keywords, reader: &Reader) -> Result<(Tast, Types, FxHashMap<String, i128>)> {
-    let Reader { std, gnu, short_enums, ref target, .. } = *reader;
+    let Reader { std, gnu, build, ref target, .. } = *reader;
+    let short_enums = build.target.has_short_enums() && build.defines.iter().all(|it| it != crate::Build::WIDE_ENUMS);
     let names = &tokens.names;
     // The lookups of enumerators have no place, and may fail.
     let check = |diagnostics: &[Diagnostic]| match first_error(diagnostics).filter(|error| !error.span.is_dummy()) {

@@ -24,7 +24,7 @@ pub struct Reader<'a> {
     pub target: TargetInfo,
     pub std: Std,
     pub gnu: bool,
-    pub short_enums: bool,
+
     ids: FxHashMap<String, FileId>,
 }
 
@@ -34,8 +34,7 @@ impl<'a> Reader<'a> {
         let (std, gnu) = standard(build)?;
         let tuple = build.target.triple().parse().map_err(|error| Error::new(format!("{error}")))?;
         let (files, target) = (Files::default(), TargetInfo::for_tuple(tuple));
-        let short_enums = build.target.has_short_enums();
-        Ok(Self { build, files, sources, target, std, gnu, short_enums, ids: FxHashMap::default() })
+        Ok(Self { build, files, sources, target, std, gnu, ids: FxHashMap::default() })
     }
 
     /// The next files are read with these flags.
