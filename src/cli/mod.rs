@@ -107,8 +107,11 @@ fn with_settings(settings: &Settings) -> Result<ArgMatches, Error> {
     let timeout = own.get_one("timeout").copied();
     supervisor::set_deadline(Some(timeout.map_or_else(Effort::default, Effort::within).deadline));
     let code = InputArgs::from_arg_matches(own).map_err(|error| Error::new(error.to_string()))?;
-    // A sweep's macros may be what the code lacks here. If not, the command meets the same error.
-    let Ok(outline) = code.input()?.outline() else { return Ok(matches) };
+    let mut input = code.input()?;
+    // The code may not compile without the macros that a sweep varies.
+    let varied = own.try_get_many::<(String, Vec<String>)>("param").ok().flatten().into_iter().flatten();
+    input.build.defines.extend(varied.filter_map(|(name, values)| Some(format!("{name}={}", values.first()?))));
+    let outline = input.outline()?;
     settings.warn_of_stray_tables(&outline.functions);
     let witnessed = || {
         StoredWitness::load(own.get_one::<PathBuf>("witness").filter(|it| it.is_file())?, *own.get_one("finding")?)

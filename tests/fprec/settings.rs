@@ -55,6 +55,8 @@ fn the_only_root_gets_its_own_table() {
     let project = Project::new(&[("a.c", "float f(float x) { return 1 / x; }"), ("fprec.toml", settings)]);
     project.fprec("bmc a.c").exits(0);
     project.fprec("bmc a.c --no-config").exits(1);
+    project.write("b.c", "float f(float x) { return N / x; }");
+    project.fprec("sweep b.c --param N=1,2 --delta 2^-20").exits(0);
 }
 
 #[test]
