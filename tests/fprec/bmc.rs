@@ -189,6 +189,7 @@ fn a_jump_is_found_wherever_it_ends_up_and_is_reported_once() {
         ("void f(float x, _Bool n, float *o) { if (x * 0.1f > 1) *o = 1; else *o = 2; while (n) n = 0; }", "", 1),
         ("int f(float x) { int y = x * 0.1f; return y; }", "--observe y", 1),
         ("float f(float x) { float y = 1; if (x * 0.1f > 1) y = 2; return y; }", "--observe y", 1),
+        ("void put(float); void f(float x) { float y = 1; if (x * 0.1f > 1) y = 2; put(y); }", "--observe y", 1),
         ("float f(float x) { float y[2] = {1, 1}; if (x * 0.1f > 1) y[1] = 2; return y[1]; }", "--observe y", 1),
         ("float f(float x) { float y[2] = {1, 1}; y[(int)(x * 0.1f)] = 2; return y[1]; }", "--observe y", 1),
         (

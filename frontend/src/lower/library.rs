@@ -136,6 +136,7 @@ impl<'a> Lowering<'a, '_> {
             ("klee_print_expr" | "klee_warning" | "klee_prefer_cex", _) => {}
             _ if PRINTING.contains(&name) => {
                 self.print(name, arguments);
+                self.hand_over(arguments);
                 result = if wanted { Some(self.unknown_value(name, returns)?) } else { None };
             }
             ("rand", []) => result = Some(self.between(name, INT, 0, i32::MAX.into())),

@@ -51,6 +51,7 @@ impl<'a> Lowering<'a, '_> {
         wanted: bool,
         interferes: bool,
     ) -> Result<Option<Operand>> {
+        self.hand_over(arguments);
         let mut effects = Vec::from_iter((!returns.is_void()).then_some("return any value"));
         for argument in arguments {
             let writes = argument.ty.pointee().is_some_and(|pointee| !pointee.is_const());
@@ -69,6 +70,16 @@ impl<'a> Lowering<'a, '_> {
             self.code.emit(Instruction::Call { to: None, callee, arguments: Vec::new() });
         }
         (wanted && !returns.is_void()).then(|| self.unknown_value(name, returns)).transpose()
+    }
+
+    /// Reads the numbers that a function without a body is given. A variable that nothing reads is dropped where branches
+    /// join, and a jump in it would go unseen.
+    pub(super) fn hand_over(&mut self, arguments: &[Argument]) {
+        for &Argument { value: from, ty, .. } in arguments {
+            if ty.is_number() && matches!(from, Operand::Register(_)) {
+                self.code.define(self.code.type_of(from), |to| Instruction::Copy { to, from });
+            }
+        }
     }
 
     /// Any value of a type. A pointer is null, or points to one new object.
