@@ -26,15 +26,15 @@ fn run_cases(directory: &str) {
             violations += usize::from(status == "violated");
         }
         assert_eq!(findings.iter().filter(|it| it["status"] == "violated").count(), violations, "{name}: {report:#}");
-        outcome.exits((violations > 0).into());
+        let warnings = outcome.exits((violations > 0).into()).stderr;
         if violations > 0 {
-            assert_eq!(replay_all(&project, command), violations, "{name}");
+            assert_eq!(replay_all(&project, command, &warnings), violations, "{name}");
         }
     }
 }
 
 /// Each witness must fail in `fprec run`, and each C file when gcc builds it. Returns how many witnesses there are.
-fn replay_all(project: &Project, command: &str) -> usize {
+fn replay_all(project: &Project, command: &str, warnings: &str) -> usize {
     let words: Vec<_> = command.split(' ').skip(1).collect();
     let is_for_check = |index: usize| words[index.saturating_sub(1)..=index].contains(&"--rate");
     let options: Vec<_> = (0..words.len()).filter(|&index| !is_for_check(index)).map(|index| words[index]).collect();
@@ -42,8 +42,10 @@ fn replay_all(project: &Project, command: &str) -> usize {
     let witnesses: Vec<_> = files.filter(|path| path.extension().unwrap() == "json").collect();
     for witness in &witnesses {
         project.fprec(&format!("run {} --timeout 600 --witness {}", options.join(" "), witness.display())).exits(1);
+        let name = witness.file_stem().unwrap().display();
+        let is_acsl = warnings.contains(&format!("{name}: no C file, since a compiler does not check ACSL"));
         // This machine's compiler is not that of another target.
-        if !command.contains("--target") {
+        if !command.contains("--target") && !is_acsl {
             let source = fs::read_to_string(witness.with_extension("c")).unwrap();
             let (build, run) = source.lines().nth(1).unwrap().trim_start_matches('/').split_once("&&").unwrap();
             let shell = |line| Outcome::of(project.command("sh", "-c").arg(line).current_dir(project.path("out")));
