@@ -8,6 +8,7 @@ mod guarded;
 mod integer;
 mod lemmas;
 mod library;
+mod native;
 mod network;
 mod order;
 mod range;

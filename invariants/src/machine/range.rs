@@ -129,6 +129,9 @@ impl Range {
 
     /// Encloses the numbers. An infinity counts as every number beyond the largest double.
     pub fn interval(&self) -> Interval {
+        if let Some(interval) = self.native_interval() {
+            return interval;
+        }
         match self.ends() {
             None => Interval::EMPTY,
             Some((Value::Float(lo), Value::Float(hi))) => {

@@ -22,6 +22,11 @@ pub struct Operation {
 impl Operation {
     /// Holds every result for operands in these ranges. Those past the arity are ignored.
     pub fn forward(&self, operands: &[Range; 3]) -> Range {
+        if self.fault.is_none()
+            && let Some(result) = self.natively(&operands[0], &operands[1])
+        {
+            return result;
+        }
         let operands = &operands[..self.op.arity()];
         if operands.iter().any(Range::is_empty) {
             return Range::empty(if self.fault.is_some() { Type::Bool } else { self.ty });
