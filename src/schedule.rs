@@ -30,7 +30,7 @@ const MOST_NODES_AT_ONCE: usize = 1_000_000;
 const MOST_REJECTIONS: u32 = 20;
 /// An engine whose pace would end its search within this many turns gets turns this many times as long.
 const TURNS_IN_SIGHT: f64 = 200.0;
-const FAVOUR: i64 = 4;
+pub(crate) const FAVOUR: i64 = 4;
 
 struct Runner {
     engine: Box<dyn for<'a> Engine<Question<'a>>>,
@@ -164,6 +164,11 @@ struct Turn {
 impl Schedule {
     pub fn is_open(&self) -> bool {
         self.races.iter().any(Race::is_open)
+    }
+
+    /// Whether some engine's pace promises an answer soon.
+    pub fn is_closing_in(&self) -> bool {
+        self.races.iter().flat_map(|race| &race.field).flat_map(|field| &field.runners).any(|it| it.is_closing_in)
     }
 
     /// Gives every engine `work` at every open question, and returns the work done. `accepts` judges each point that an

@@ -8,7 +8,7 @@ use super::induction::Induction;
 use super::stage::{FIRST_TURN, Stage, Target};
 use super::{CheckOptions, Checker, WORK_FOR_EACH_NODE};
 use crate::bound::driving_inputs;
-use crate::schedule::Outcome;
+use crate::schedule::{FAVOUR, Outcome};
 use crate::{Error, Kind, clock};
 
 /// Once a check is violated, the others get as much work again as has been done, and at least this.
@@ -38,15 +38,29 @@ enum Party {
     Marathons,
 }
 
-/// The next turn goes to the party whose work so far, times this, is least.
-const PRICES: [(Party, i64); 4] = [(Party::Stages, 2), (Party::Induction, 2), (Party::Runs, 6), (Party::Marathons, 1)];
+impl Party {
+    const ALL: [Self; 4] = [Self::Stages, Self::Induction, Self::Runs, Self::Marathons];
+
+    /// What a unit of its work is charged at.
+    fn price(self) -> i64 {
+        match self {
+            Self::Marathons => 1,
+            Self::Stages | Self::Induction => 2,
+            Self::Runs => 6,
+        }
+    }
+}
 
 struct Progress {
     /// By party.
     spent: [i64; 4],
+    /// The next turn goes to the party that has been charged least.
+    charged: [i64; 4],
     next_unwind: Option<u32>,
     /// The stages' work at which the next is made.
     next_stage: i64,
+    /// Of the stages.
+    rounds: i64,
     runs: Runs,
     /// Whether the worst inputs of a filter have been tried.
     has_driven: bool,
@@ -57,11 +71,15 @@ impl Checker<'_> {
     pub(super) fn explore(&mut self, most_work: i64) -> Result<&'static str, Error> {
         let effort = &self.options.effort;
         let (next_unwind, runs) = (Some(effort.unwind.unwrap_or(2)), Runs::new(self.program, effort.seed));
-        let (mut progress, mut limit) =
-            (Progress { spent: [0; 4], next_unwind, next_stage: 0, runs, has_driven: false }, None);
+        let (spent, charged, next_stage, rounds, has_driven) = Default::default();
+        let mut limit = None;
+        let mut progress = Progress { spent, charged, next_unwind, next_stage, rounds, runs, has_driven };
         self.open_with_runs(&mut progress.runs);
         while let Some(party) = self.next_party(&progress) {
-            progress.spent[party as usize] += self.turn(party, &mut progress)?.max(1);
+            let done = self.turn(party, &mut progress)?.max(1);
+            progress.spent[party as usize] += done;
+            let is_favoured = matches!(party, Party::Stages) && self.stages.iter().any(Stage::is_promising);
+            progress.charged[party as usize] += party.price() * done / if is_favoured { FAVOUR } else { 1 };
             let work: i64 = progress.spent.iter().sum();
             // Tests need every branch, whatever is found first.
             let may_stop = !self.judge.violations.is_empty() && !self.options.checks.contains(Kind::Branch);
@@ -119,8 +137,7 @@ impl Checker<'_> {
                 may_run && is_cut_short && is_due && self.marathons.has_work(&progress.runs)
             }
         };
-        let waiting = PRICES.into_iter().filter(|&(party, _)| has_work(party));
-        waiting.min_by_key(|&(party, price)| price * progress.spent[party as usize]).map(|(party, _)| party)
+        Party::ALL.into_iter().filter(|&party| has_work(party)).min_by_key(|&party| progress.charged[party as usize])
     }
 
     /// Returns the work done.
@@ -157,10 +174,11 @@ impl Checker<'_> {
     fn stages_turn(&mut self, progress: &mut Progress) -> Result<i64, Error> {
         let (effort, spent, mut work) = (&self.options.effort, progress.spent[Party::Stages as usize], 0);
         // While no run is known to outlast the deepest stage, it is likely to be the last one that is needed.
-        let is_outlasted =
-            |stage: &Stage| stage.outcomes().any(|it| matches!(it, (Target::Cutoff(_), _, Outcome::Reached(_))));
-        let patience = if self.stages.last().is_none_or(is_outlasted) { 1 } else { 8 };
-        let is_due = spent >= patience * progress.next_stage || !self.stages.iter().any(Stage::is_open);
+
+        let patience = if self.stages.last().is_none_or(Stage::is_outlasted) { 1 } else { 8 };
+        let is_promising = self.stages.iter().any(Stage::is_promising);
+        let is_due =
+            (spent >= patience * progress.next_stage && !is_promising) || !self.stages.iter().any(Stage::is_open);
         let may_go_deeper = self.stages.last().is_none_or(Stage::may_be_outlasted);
         // The next stage takes several times as long to make as the last, and cannot be stopped at once.
         let is_late = self.stages.last().is_some_and(|it| 6 * it.time_to_make >= clock::left(effort.deadline));
@@ -178,7 +196,11 @@ impl Checker<'_> {
             progress.next_unwind = may_grow.then(|| unwind * growth);
         }
         self.drop_spent_stages();
-        for stage in &mut self.stages {
+        progress.rounds += 1;
+        // Stages deeper than a promising one mostly wait for it.
+        let promising =
+            self.stages.iter().position(Stage::is_promising).filter(|_| progress.rounds % (2 * FAVOUR) != 0);
+        for stage in self.stages.iter_mut().take(promising.map_or(usize::MAX, |last| last + 1)) {
             for (race, (target, _)) in stage.schedule.races.iter_mut().zip(&stage.targets) {
                 if let (Target::Property(id), Some(induction), true) = (target, &self.induction, race.is_open())
                     && let Some(engine) = induction.proof(&stage.system.properties[*id])

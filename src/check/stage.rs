@@ -124,6 +124,16 @@ impl Stage {
         })
     }
 
+    /// Whether a run has been found that this stage does not follow to its end.
+    pub fn is_outlasted(&self) -> bool {
+        self.outcomes().any(|it| matches!(it, (Target::Cutoff(_), _, Outcome::Reached(_))))
+    }
+
+    /// Whether it may be the last that is needed, and seems to be near an answer.
+    pub fn is_promising(&self) -> bool {
+        !self.is_outlasted() && self.schedule.is_closing_in()
+    }
+
     /// Gives each engine a turn, longer than the last, and returns the work done.
     pub fn round(&mut self, judge: &mut Judge, effort: &Effort, stats: &mut Stats) -> i64 {
         self.close_settled(judge, stats);

@@ -33,6 +33,7 @@ struct Solver {
     goal: Cell,
     frontier: Frontier,
     points: Points,
+    orders: Record,
     /// For each cell, how many of the open decisions are about it.
     splits: Vec<u32>,
     decided: Vec<Cell>,
@@ -41,6 +42,24 @@ struct Solver {
     unclear: u64,
     /// All that has been paid for.
     work: usize,
+}
+
+/// How a costly way of refuting boxes has done. It is used for as long as it pays, and after that now and then.
+#[derive(Default)]
+struct Record {
+    boxes: u64,
+    attempts: u64,
+    refutations: u64,
+}
+
+impl Record {
+    /// For one more box. A yes counts as an attempt.
+    fn is_worth_trying(&mut self) -> bool {
+        self.boxes += 1;
+        let pays = self.attempts < 64 + 16 * self.refutations + self.boxes / 16;
+        self.attempts += u64::from(pays);
+        pays
+    }
 }
 
 enum Examined {
@@ -69,6 +88,7 @@ impl Solver {
             goal,
             frontier,
             points,
+            orders: Record::default(),
             splits: vec![0; size],
             decided: Vec::new(),
             decisions: 0,
@@ -80,11 +100,14 @@ impl Solver {
 
     fn examine(&mut self) -> Examined {
         self.frontier.scan(&mut self.store, self.goal);
-        let mut orders = Orders::new(&self.store);
-        let blamed = orders.refute(self.frontier.tests.iter().chain(&self.frontier.contrasts));
-        self.store.work += orders.work;
-        if let Some(cells) = blamed {
-            return Examined::Refuted(cells);
+        if self.orders.is_worth_trying() || self.frontier.is_closed() {
+            let mut orders = Orders::new(&self.store);
+            let blamed = orders.refute(self.frontier.tests.iter().chain(&self.frontier.contrasts));
+            self.store.work += orders.work;
+            if let Some(cells) = blamed {
+                self.orders.refutations += 1;
+                return Examined::Refuted(cells);
+            }
         }
         match self.points.try_box(&mut self.store, &self.frontier) {
             Examined::Open if self.frontier.is_closed() => {

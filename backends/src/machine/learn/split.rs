@@ -5,7 +5,7 @@ use fprec_model::{Op, Type};
 
 use super::frontier::halves;
 use super::relax::Relaxation;
-use super::{Examined, Solver};
+use super::{Examined, Record, Solver};
 use crate::machine::Question;
 use crate::{Answer, Budget, Engine};
 
@@ -35,28 +35,23 @@ pub struct Split {
     blind: bool,
 }
 
-/// Affine forms, used for as long as they pay.
 #[derive(Default)]
 struct Affine {
     relaxation: Relaxation,
-    boxes: u64,
-    attempts: u64,
-    refutations: u64,
+    record: Record,
 }
 
 impl Affine {
     fn examine(&mut self, solver: &mut Solver) -> Examined {
-        self.boxes += 1;
-        let pays = self.attempts < 64 + 16 * self.refutations + self.boxes / 16;
         // A flushed operand is not the value that its form describes.
-        if !pays || solver.store.network.flush_to_zero {
+        if solver.store.network.flush_to_zero || !self.record.is_worth_trying() {
             return Examined::Open;
         }
-        self.attempts += 1;
-        let solves =
-            solver.frontier.inputs.len() > 1 && (solver.frontier.inputs.len() > FEW_INPUTS || self.attempts % 8 == 1);
+
+        let solves = solver.frontier.inputs.len() > 1
+            && (solver.frontier.inputs.len() > FEW_INPUTS || self.record.attempts % 8 == 1);
         let Ok(suggestion) = self.relaxation.tighten(&mut solver.store, &solver.frontier, solves) else {
-            self.refutations += 1;
+            self.record.refutations += 1;
             return Examined::Exhausted;
         };
         solver.frontier.scan(&mut solver.store, solver.goal);
