@@ -177,12 +177,26 @@ pub fn rounded(a: &Bounds, delta: f64, epsilon: f64) -> Bounds {
     };
     let Relative { ratio, floor } = a.relative;
     let moved = |end: f64| Interval::point(end) + Interval::symmetric(delta) * (Interval::ONE + Interval::point(end));
-    let ratio = if ratio.is_bounded() { moved(ratio.lo).join(moved(ratio.hi)) } else { ratio };
+    // ρ ± δ|1 + ρ| rises with ρ, as δ < 1. So the ends bound it, each whether or not the other is finite.
+    let ends = [ratio.lo, ratio.hi].into_iter().filter(|end| end.is_finite());
+    let ratio = ends.fold(ratio, |all, end| all.join(moved(end)));
     Bounds {
         range: Interval::new(-up(-a.range.lo), up(a.range.hi)),
         offset: a.offset + Interval::symmetric(slack(a.range.magnitude())),
         relative: Relative { ratio, floor: add_up(floor, slack(floor)) },
         exact: false,
         ..*a
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_widens_a_ratio_that_is_bounded_on_one_side() {
+        let relative = Relative { ratio: Interval::new(0.0, f64::INFINITY), floor: 0.0 };
+        let above_one = inexact(Interval::new(1.0, 2.0), Interval::ONE, Interval::new(0.0, 1.0), relative);
+        assert_eq!(rounded(&above_one, 0.25, 0.0).tightened().range, Interval::new(0.75, 2.5));
     }
 }
