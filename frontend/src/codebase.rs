@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::acsl::Contract;
 use crate::ctype::{Declaration, Key};
-use crate::read::{Reader, Unit};
+use crate::read::{Reader, Unit, read_all};
 use crate::selection::{self, Selected};
 use crate::worker::{self, with_deep_stack};
 use crate::{Build, Entry, Error, Result, Scaffold, Target, UnmodelledFlag, harness};
@@ -42,16 +42,14 @@ impl Codebase {
     /// After an error that says a file expands too far, a thread is still expanding it: end the process soon.
     pub fn load(build: &Build) -> Result<Self> {
         let build = build.clone();
-        worker::within_memory(move |starting| {
+        worker::within_memory(move |watch| {
             let selected = selection::select(&build)?;
             let mut reader = Reader::new(&build, Sources::default())?;
             for (name, text) in &build.texts {
                 reader.files.insert(Path::new(name), text);
             }
             let mut results = Vec::new();
-            for file in &selected {
-                starting(&file.path);
-                let unit = reader.configure(&file.flags).and_then(|()| Unit::read(&mut reader, &file.path, 0));
+            for (file, unit) in selected.iter().zip(read_all(&mut reader, &selected, watch)?) {
                 results.push((file.clone(), if file.is_named { Ok(unit?) } else { unit }));
             }
             selection::drop_included(&mut results, &reader.sources);
@@ -71,8 +69,7 @@ impl Codebase {
                 return Err(unread.swap_remove(0).1);
             }
             for file in &selected {
-                starting(&file.path);
-                if !selection::has_one_meaning(&mut reader, file) {
+                if !watch.during(&file.path, || selection::has_one_meaning(&mut reader, file)) {
                     let reason = "the project's commands for it compile different code, and only the first is followed";
                     unread.push((file.path.clone(), Error::new(reason)));
                 }

@@ -35,7 +35,7 @@ use fprec_model::program::Program;
 pub use options::{Against, Build, Compilation, Entry, Steps, Target, UnmodelledFlag};
 pub use read::comments;
 pub use scaffold::{Scaffold, c_string};
-pub use worker::{address_space, stack_bytes};
+pub use worker::{address_space, pool, stack_bytes};
 
 type Result<T> = std::result::Result<T, Error>;
 

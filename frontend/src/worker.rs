@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
 
@@ -44,32 +47,60 @@ pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(bytes - bytes / 16, bytes, work)
 }
 
-/// Runs `work`, which says when it starts on each file, and gives up on it if one takes too much memory.
+/// Threads with deep stacks.
+pub fn pool(threads: usize) -> Result<ThreadPool> {
+    ThreadPoolBuilder::new().num_threads(threads).stack_size(stack_bytes()).build().map_err(no_thread)
+}
+
+/// The files that are being read, each with the memory in use when it was first seen.
+#[derive(Default)]
+pub struct Watch(Mutex<Vec<(PathBuf, Option<u64>)>>);
+
+impl Watch {
+    pub fn during<T>(&self, path: &Path, work: impl FnOnce() -> T) -> T {
+        self.files().push((path.into(), None));
+        let result = work();
+        self.files().retain(|(other, _)| other != path);
+        result
+    }
+
+    fn files(&self) -> MutexGuard<'_, Vec<(PathBuf, Option<u64>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check(&self) -> Result<()> {
+        let used = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
+        for (file, at_first) in self.files().iter_mut() {
+            let allowed = MEMORY_PER_FILE + MEMORY_PER_BYTE * file.metadata().map_or(0, |data| data.len());
+            if used > *at_first.get_or_insert(used) + allowed {
+                let (file, megabytes) = (file.display(), allowed >> 20);
+                return Err(Error::new(format!("{file} expands too far: reading it takes over {megabytes} MB")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs `work`, and gives up on it if a file that it reads under the watch takes too much memory.
 ///
 /// Macros can expand exponentially, and the preprocessor has no limit of its own and cannot be interrupted. So a thread
 /// that is given up on runs until the process ends.
-pub fn within_memory<T: Send + 'static>(work: impl FnOnce(&dyn Fn(&Path)) -> Result<T> + Send + 'static) -> Result<T> {
-    let (sender, files) = mpsc::channel::<PathBuf>();
-    let work = move || work(&move |path| drop(sender.send(path.into())));
+pub fn within_memory<T: Send + 'static>(work: impl FnOnce(&Watch) -> Result<T> + Send + 'static) -> Result<T> {
+    let ((sender, result), watch) = (mpsc::channel(), Arc::new(Watch::default()));
+    let watched = watch.clone();
+    let work = move || sender.send(work(&watched)).is_ok();
     let thread = thread::Builder::new().stack_size(stack_bytes()).spawn(work).map_err(no_thread)?;
-    let (mut file, mut limit) = (PathBuf::new(), None);
     loop {
-        match files.recv_timeout(BETWEEN_LOOKS) {
-            Ok(next) => (file, limit) = (next, None),
-            Err(RecvTimeoutError::Disconnected) => break,
-            Err(RecvTimeoutError::Timeout) => {
-                let used = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
-                let allowed = MEMORY_PER_FILE + MEMORY_PER_BYTE * file.metadata().map_or(0, |data| data.len());
-                if used > *limit.get_or_insert(used + allowed) {
-                    let (file, megabytes) = (file.display(), allowed >> 20);
-                    return Err(Error::new(format!("{file} expands too far: reading it takes over {megabytes} MB")));
-                }
+        match result.recv_timeout(BETWEEN_LOOKS) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Timeout) => watch.check()?,
+            Err(RecvTimeoutError::Disconnected) => {
+                std::panic::resume_unwind(thread.join().expect_err("it sent nothing"))
             }
         }
     }
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn no_thread(error: std::io::Error) -> Error {
+fn no_thread(error: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot start a thread: {error}"))
 }

@@ -40,7 +40,7 @@ pub fn is_standard(name: &str) -> bool {
 /// Reads each file once, however many units include it.
 #[derive(Debug, Default)]
 pub struct Files {
-    known: Mutex<FxHashMap<PathBuf, File>>,
+    known: Arc<Mutex<FxHashMap<PathBuf, File>>>,
     /// How many times the current unit has asked for a file.
     pub reads: AtomicUsize,
 }
@@ -54,6 +54,11 @@ pub struct File {
 }
 
 impl Files {
+    /// The same files, for a unit that is read at the same time.
+    pub fn fork(&self) -> Self {
+        Self { known: self.known.clone(), reads: AtomicUsize::default() }
+    }
+
     pub fn insert(&self, path: &Path, text: &str) -> File {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let file = File { exposed: SourceBytes::new(annotations::expose(&text)), text: text.into() };

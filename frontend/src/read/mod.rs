@@ -1,6 +1,7 @@
 //! From a C file to a typed tree, by way of the `rucc` crates.
 
 mod annotations;
+mod batch;
 mod files;
 mod parse;
 mod preprocess;
@@ -10,6 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub use annotations::comments;
+pub use batch::read_all;
 pub use files::is_standard;
 use fprec_model::{FileId, Sources, Span};
 pub use preprocess::Reader;
@@ -53,21 +55,43 @@ pub struct Unit {
     files: Vec<FileId>,
 }
 
-impl Unit {
-    pub fn read(reader: &mut Reader, path: &Path, index: usize) -> Result<Self> {
+/// A file that has been preprocessed.
+struct Expanded {
+    tokens: Tokens,
+    keywords: Keywords,
+    preprocessor: Preprocessor,
+}
+
+impl Expanded {
+    fn new(reader: &mut Reader, path: &Path) -> Result<Self> {
         let mut names = Interner::new();
         let keywords = Keywords::new(&mut names, reader.std, reader.gnu);
-        let (mut tokens, preprocessor) = reader.preprocess(path, names)?;
-        let annotations = annotations::extract(&mut tokens, &reader.sources)?;
-        tokens.check_limits(&reader.sources)?;
-        let (tree, types, enumerators) = parse::parse(&tokens, &keywords, reader)?;
+        let (tokens, preprocessor) = reader.preprocess(path, names)?;
+        Ok(Self { tokens, keywords, preprocessor })
+    }
+}
+
+impl Unit {
+    pub fn read(reader: &mut Reader, path: &Path, index: usize) -> Result<Self> {
+        Ok(Self { index, ..Self::parse(Expanded::new(reader, path)?, reader, &reader.sources)? })
+    }
+
+    /// `reader` gives the dialect and the target, and the tokens' places are in `sources`.
+    fn parse(
+        Expanded { mut tokens, keywords, preprocessor }: Expanded,
+        reader: &Reader,
+        sources: &Sources,
+    ) -> Result<Self> {
+        let annotations = annotations::extract(&mut tokens, sources)?;
+        tokens.check_limits(sources)?;
+        let (tree, types, enumerators) = parse::parse(&tokens, &keywords, reader, sources)?;
         let named = |&id: &DeclId| Some((tokens.names.resolve(tree[id].name?).to_string(), id));
         let mut files: Vec<_> =
             tokens.list.chunk_by(|a, b| a.span.file == b.span.file).map(|run| run[0].span.file).collect();
         files.sort_unstable();
         files.dedup();
         let mut unit = Self {
-            index,
+            index: 0,
             files,
             bundled: false,
             file: tokens.span(rucc_diag::Span::DUMMY).file,
@@ -83,7 +107,7 @@ impl Unit {
             preprocessor,
         };
         for (position, text) in annotations {
-            unit.attach(position, acsl::parse_clauses(&text, &reader.sources)?, &reader.sources)?;
+            unit.attach(position, acsl::parse_clauses(&text, sources)?, sources)?;
         }
         Ok(unit)
     }

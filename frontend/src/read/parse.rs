@@ -16,13 +16,18 @@ use crate::{Error, Result};
 const MOST_MEMBERS: u64 = 1 << 18;
 
 /// Also gives the values of the enumerators at file scope, which the tree does not keep.
-pub fn parse(tokens: &Tokens, keywords: &Keywords, reader: &Reader) -> Result<(Tast, Types, FxHashMap<String, i128>)> {
+pub fn parse(
+    tokens: &Tokens,
+    keywords: &Keywords,
+    reader: &Reader,
+    sources: &Sources,
+) -> Result<(Tast, Types, FxHashMap<String, i128>)> {
     let Reader { std, gnu, build, ref target, .. } = *reader;
     let short_enums = build.target.has_short_enums() && build.defines.iter().all(|it| it != crate::Build::WIDE_ENUMS);
     let names = &tokens.names;
     // The lookups of enumerators have no place, and may fail.
     let check = |diagnostics: &[Diagnostic]| match first_error(diagnostics).filter(|error| !error.span.is_dummy()) {
-        Some(error) => Err(Error::at(tokens.span(error.span), &reader.sources, &error.message)),
+        Some(error) => Err(Error::at(tokens.span(error.span), sources, &error.message)),
         None => Ok(()),
     };
     let numbered = (0..)
@@ -58,7 +63,7 @@ pub fn parse(tokens: &Tokens, keywords: &Keywords, reader: &Reader) -> Result<(T
         (checked, enumerators) = type_check(Some(&declared));
     }
     check(&checked.diagnostics)?;
-    check_records(&checked.types, tokens, &reader.sources)?;
+    check_records(&checked.types, tokens, sources)?;
     Ok((checked.tast, checked.types, enumerators))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fprec_model::{FileId, SourceFile, Sources, Span};
+use fprec_model::{FileId, SourceFile, Sources, Span, Table};
 use rucc_base::Interner;
 use rucc_diag::{Diagnostic, SourceBytes, SourceMap};
 use rucc_lex::{PpToken, PpTokenKind, TokenFlags};
@@ -24,7 +24,6 @@ pub struct Reader<'a> {
     pub target: TargetInfo,
     pub std: Std,
     pub gnu: bool,
-
     ids: FxHashMap<String, FileId>,
 }
 
@@ -35,6 +34,21 @@ impl<'a> Reader<'a> {
         let tuple = build.target.triple().parse().map_err(|error| Error::new(format!("{error}")))?;
         let (files, target) = (Files::default(), TargetInfo::for_tuple(tuple));
         Ok(Self { build, files, sources, target, std, gnu, ids: FxHashMap::default() })
+    }
+
+    /// A reader for these flags that shares the files' texts, and numbers its own sources.
+    pub fn fork<'b>(&self, flags: &'b Build) -> Result<Reader<'b>> {
+        Ok(Reader { files: self.files.fork(), ..Reader::new(flags, Sources::default())? })
+    }
+
+    /// Takes in the sources of a fork, and gives their numbers here.
+    pub fn adopt(&mut self, mut sources: Sources) -> Table<FileId, FileId> {
+        let adopt = |file: &mut SourceFile| {
+            *self.ids.entry(file.name.clone()).or_insert_with_key(|name| {
+                self.sources.push(SourceFile { name: name.clone(), text: std::mem::take(&mut file.text) })
+            })
+        };
+        sources.values_mut().map(adopt).collect()
     }
 
     /// The next files are read with these flags.
