@@ -6,7 +6,7 @@ use std::time::Instant;
 use fprec_model::interpreter::{self, Fault, Limit, Parting, Record, Row, Settings, Site, Stop};
 use fprec_model::program::{Input, Role, StuckTest};
 use fprec_model::{Span, Value};
-use fprec_numerics::{Comparison, Real};
+use fprec_numerics::{Comparison, Float, Format, Real, rational};
 
 use crate::given::Given;
 use crate::{Error, Kind, Kinds, Machine, Program, Read, Rounding, Steps, Verdict, names};
@@ -281,8 +281,8 @@ impl Deviation {
             _ => {}
         }
         let absolute = machine.sub(ideal).abs();
-        let ulp = value.float().map(|value| ideal.to_float(value.format(), Rounding::TowardZero).ulp());
-        Self { relative: absolute.div(&ideal.abs()), ulps: ulp.map(|ulp| absolute.div(&ulp.into())), absolute }
+        let ulp = value.float().map(|value| last_place(ideal, value.format()));
+        Self { relative: absolute.div(&ideal.abs()), ulps: ulp.map(|ulp| absolute.div(&ulp)), absolute }
     }
 }
 
@@ -298,4 +298,14 @@ fn is_narrow(ideal: &Real, machine: &Real) -> bool {
 /// A narrow enclosure of zero prints as zero.
 fn snapped(ideal: Real) -> Real {
     if ideal.is_finite() && ideal.sign() == Comparison::Undecided { Real::ZERO } else { ideal }
+}
+
+/// Past the format's largest value the places go on growing, as they do for `bound`.
+fn last_place(ideal: &Real, format: Format) -> Real {
+    let nearer = ideal.to_float(format, Rounding::TowardZero);
+    if nearer.abs() != Float::largest(format, false) {
+        return nearer.ulp().into();
+    }
+    let fewer_bits = (Format::Quad.precision() - format.precision()) as i32;
+    Real::from(ideal.to_float(Format::Quad, Rounding::TowardZero).ulp()).mul(&rational::pow2(fewer_bits).into())
 }

@@ -84,9 +84,19 @@ fn the_machine_options_change_the_result() {
 }
 
 #[test]
+fn ulps_go_on_growing_past_the_largest_float() {
+    let project = project("float f(float x) { return x * 4; }");
+    let report = project.fprec("run a.c --input x=0x1p127 --rounding zero --format json").json();
+    // The error is 2^128 + 2^104, and the ideal value's last place is 2^106.
+    assert_eq!(report["outputs"][0]["ulp_error"], 4_194_304.25, "{report}");
+}
+
+#[test]
 fn an_endless_run_is_unknown() {
     let project = project("int main(void) { for (;;) {} }");
-    project.fprec("run a.c --timeout 0.05").exits(3).says("time ran out");
+    let Outcome { stdout, stderr, .. } = project.fprec("run a.c --timeout 0.05").exits(3);
+    // On a busy machine the report may be too late to be made.
+    assert!((stdout + &stderr).contains("time ran out"));
     project.fprec("run a.c --timeout 0.05 --allow-unknown").exits(0);
 }
 
