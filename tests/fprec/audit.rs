@@ -9,7 +9,7 @@ use fprec_model::interpreter::{self, Follows, Settings};
 use fprec_model::program::Role;
 use serde_json::Value as Json;
 
-use crate::support::{Project, assert_enough, seeds};
+use crate::support::{Project, assert_enough, seeds, with_status};
 
 /// No test may depend on time. The work that an audit does is what ends it.
 const PATIENT: &str = "--solver none --timeout 60 --format json";
@@ -22,7 +22,7 @@ fn case(name: &str) -> Project {
 }
 
 fn violations(report: &Json) -> Vec<&Json> {
-    report["findings"].as_array().unwrap().iter().filter(|it| it["status"] == "violated").collect()
+    with_status(report, "violated").collect()
 }
 
 fn places(report: &Json) -> Vec<(&str, u64)> {

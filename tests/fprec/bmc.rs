@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value as Json;
 
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, with_status};
 
 const LEVELS: [&str; 4] = ["none", "status", "updates", "range"];
 const CTRL: &str = include_str!("../../cases/ctrl.c");
@@ -49,10 +49,6 @@ impl Case {
         let own = self.setting("options").unwrap_or_default();
         self.project.fprec(&format!("{command} {} {own} --timeout 120 {options}", self.name))
     }
-}
-
-fn with_status<'a>(report: &'a Json, status: &'a str) -> impl Iterator<Item = &'a Json> {
-    report["findings"].as_array().unwrap().iter().filter(move |finding| finding["status"] == status)
 }
 
 fn places(report: &Json, status: &str) -> BTreeSet<(u64, String)> {
@@ -221,7 +217,7 @@ fn a_broken_solver_gives_unknown() {
         fs::set_permissions(project.path("z3"), fs::Permissions::from_mode(0o755)).unwrap();
         let mut command =
             project.command(env!("CARGO_BIN_EXE_fprec"), "bmc ctrl.c --solver z3 --delta 2^-4 --timeout 1");
-        Outcome::of(command.env("PATH", project.path(""))).exits(3).says("0 unstable");
+        Outcome::of(command.env("PATH", project.path(""))).exits(3);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The envelope against real runs, and the abstract domain against the envelope, on random programs and inputs.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use fastrand::Rng;
 use fprec::{Kind, Level, Machine, ModelOptions, Program, Rounding, rational};
@@ -30,7 +31,6 @@ struct Subject {
 }
 
 /// A monitor at one input.
-#[derive(Debug)]
 struct Envelope {
     lo: Real,
     hi: Real,
@@ -205,6 +205,12 @@ impl Subject {
         });
         let goals: Vec<_> = goals.collect();
         goals.into_iter().map(|goal| (goal, self.lowering.goal(&self.unrolling.graph, &self.analysis, &goal))).collect()
+    }
+}
+
+impl fmt::Debug for Envelope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "from {:?} to {:?}, statuses {:?}", self.lo.interval(), self.hi.interval(), self.statuses)
     }
 }
 

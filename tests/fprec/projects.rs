@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, with_status};
 
 const ROOT: &str = "#include <math.h>\n/*@ requires -1 <= x <= 1; */\nfloat root(float x) {\n  return sqrtf(x);\n}\n";
 const HALF: &str = "/*@ requires 1 <= x <= 2; */ float half(float x) { return x / 2; }\n";
@@ -10,8 +10,7 @@ const CHECKS: &str = "--checks invalid,div-by-zero";
 
 /// As `file:line kind`.
 fn violations(report: &Json) -> Vec<String> {
-    let violated = report["findings"].as_array().unwrap().iter().filter(|it| it["status"] == "violated");
-    violated
+    with_status(report, "violated")
         .map(|it| format!("{}:{} {}", it["file"].as_str().unwrap(), it["line"], it["kind"].as_str().unwrap()))
         .collect()
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::process::Command;
 
+use serde_json::Value as Json;
 use tempfile::TempDir;
 
 fn setting(name: &str) -> Option<u64> {
@@ -22,6 +23,11 @@ pub fn seeds(usual_count: u64) -> Range<u64> {
 #[track_caller]
 pub fn assert_enough(what: &str, count: usize, least: usize) {
     assert!(count >= least || setting("FPREC_ROUND").is_some(), "{count} {what}, where {least} are expected");
+}
+
+/// The findings of a JSON report that have this status.
+pub fn with_status<'a>(report: &'a Json, status: &'a str) -> impl Iterator<Item = &'a Json> {
+    report["findings"].as_array().unwrap().iter().filter(move |finding| finding["status"] == status)
 }
 
 pub struct Project(TempDir);
@@ -96,7 +102,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub fn json(&self) -> serde_json::Value {
+    pub fn json(&self) -> Json {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
     }
 }
