@@ -1,6 +1,6 @@
 //! One input as a line of integer keys. Unlike an [`Axis`], it tells the two zeros apart and has a NaN at each end.
 
-use fprec_invariants::machine::{Range, key};
+use fprec_invariants::machine::Range;
 use fprec_model::graph::{Graph, NodeId};
 use fprec_model::{Type, Value};
 use fprec_numerics::{Float, Rounding};
@@ -47,10 +47,6 @@ impl Coordinate {
             Type::Float(format) if !key > self.infinity => Value::Float(Float::nan(format).neg()),
             ty => Range::new(ty, key, key).value(key),
         }
-    }
-
-    pub fn key(&self, value: Value) -> i128 {
-        self.clamp(key(value))
     }
 
     #[inline]

@@ -33,7 +33,7 @@ use crate::{Answer, Budget, Engine, Point};
 pub struct Search {
     random: fastrand::Rng,
     attempts: usize,
-    suggestions: Vec<Point>,
+
     constants: Constants,
     /// Holds the best point so far, by the plain cost of the whole goal.
     best: Option<Walker>,
@@ -43,12 +43,7 @@ pub struct Search {
 impl Search {
     pub fn new(seed: u64) -> Self {
         let (random, constants) = (fastrand::Rng::with_seed(seed), Constants::default());
-        Self { random, attempts: 0, suggestions: Vec::new(), constants, best: None, descent: None }
-    }
-
-    /// The next attempt starts here, such as at the answer to a related question. Inputs may be missing or spare.
-    pub fn suggest(&mut self, point: Point) {
-        self.suggestions.push(point);
+        Self { random, attempts: 0, constants, best: None, descent: None }
     }
 
     fn begin(&mut self, question: &Question, budget: &mut Budget) -> Descent {
@@ -63,9 +58,8 @@ impl Search {
         let mut walker = Walker::new(Objective::new(question, &path, style, random), coordinates, budget.deadline);
         budget.spend(25 * question.slice.len());
 
-        match (self.suggestions.pop(), &self.best) {
-            (Some(point), _) => walker.jump_near(&point),
-            (None, Some(best)) if attempt >= 2 && random.u8(0..3) == 0 => walker.jump(&best.point),
+        match &self.best {
+            Some(best) if attempt >= 2 && random.u8(0..3) == 0 => walker.jump(&best.point),
             _ => starts::choose(&mut walker, attempt, &self.constants, random),
         }
         Descent::new(walker, attempt == 1 || (attempt > 1 && random.bool()))

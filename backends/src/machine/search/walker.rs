@@ -2,13 +2,12 @@
 
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
+use fprec_model::clock;
 
 use super::coordinate::Coordinate;
 use super::objective::Objective;
 use crate::Point;
 use crate::machine::batch::LANES;
-use fprec_model::clock;
 
 /// New keys for some inputs.
 pub type Changes = Vec<(usize, i128)>;
@@ -58,12 +57,6 @@ impl Walker {
         self.point = self.coordinates.iter().zip(point).map(|(coordinate, &key)| coordinate.clamp(key)).collect();
         self.fill();
         self.cost = self.evaluate(|_, _, _| {})[0];
-    }
-
-    pub fn jump_near(&mut self, values: &Point) {
-        let values: FxHashMap<_, _> = values.iter().copied().collect();
-        let key = |it: &Coordinate| values.get(&it.axis().read).map_or(0, |&value| it.key(value));
-        self.jump(&self.coordinates.iter().map(key).collect::<Vec<_>>());
     }
 
     /// The cost of each lane's trial.
