@@ -33,6 +33,7 @@ const LOOSE_MATH: &str = "-ffast-math -Ofast -funsafe-math-optimizations -ffinit
     -ffp-eval-method=double -ffp-eval-method=extended -mfp16-format=alternative -mpc32 -mpc64";
 const OTHER_LAYOUT: &str = "-fpack-struct -fshort-wchar -mbig-endian -m16 -mx32 -mabi=ilp32 \
     -funsigned-bitfields -fno-signed-bitfields -mms-bitfields -malign-double";
+const MOST_RESPONSE_FILES: usize = 100;
 /// They run the compiler that the next word names.
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "zig"];
 const X86_WITHOUT_FMA: &str = "x86-64 x86-64-v2 i386 i486 i586 i686 pentium4 prescott nocona core2 nehalem westmere \
@@ -83,16 +84,21 @@ impl Project {
     }
 }
 
+/// A response file may name others, and so itself.
 fn with_response_files(words: Vec<String>, directory: &Path) -> Result<Vec<String>, Error> {
-    let mut all = Vec::new();
-    for word in words {
-        match word.strip_prefix('@').map(|name| directory.join(name)) {
-            Some(path) => all.extend(
-                shlex::split(&text_file::read(&path)?)
-                    .ok_or_else(|| Error::new(format!("{} has an open quote", path.display())))?,
-            ),
-            None => all.push(word),
+    let (mut all, mut pending, mut files) = (Vec::new(), Vec::from_iter(words.into_iter().rev()), 0);
+    while let Some(word) = pending.pop() {
+        let Some(path) = word.strip_prefix('@').map(|name| directory.join(name)) else {
+            all.push(word);
+            continue;
+        };
+        let bad = |problem: &str| Error::new(format!("{} {problem}", path.display()));
+        files += 1;
+        if files > MOST_RESPONSE_FILES {
+            return Err(bad(&format!("is one of over {MOST_RESPONSE_FILES} response files in one command")));
         }
+        pending
+            .extend(shlex::split(&text_file::read(&path)?).ok_or_else(|| bad("has an open quote"))?.into_iter().rev());
     }
     Ok(all)
 }
@@ -144,7 +150,8 @@ fn flags(words: &[String], locate: impl Fn(&Path) -> PathBuf) -> Build {
             "-D" => build.defines.push(value.into()),
             "-U" => build.undefines.push(value.into()),
             "-std=" => build.std = Some(value.into()),
-            "-I" | "-iquote" => build.include_dirs.push(locate(value.as_ref())),
+            "-I" => build.include_dirs.push(locate(value.as_ref())),
+            "-iquote" => build.quote_dirs.push(locate(value.as_ref())),
             // A toolchain's own C library must not replace the bundled headers.
             "-isystem" | "-idirafter" => build.late_include_dirs.push(locate(value.as_ref())),
             _ => build.includes.push(Some(locate(value.as_ref())).filter(|it| it.exists()).unwrap_or(value.into())),

@@ -9,6 +9,8 @@ use std::str::FromStr;
 pub struct Build {
     /// A directory stands for the `.c` files under it.
     pub files: Vec<PathBuf>,
+    /// Searched only for `#include "..."`, and before `include_dirs`.
+    pub quote_dirs: Vec<PathBuf>,
     pub include_dirs: Vec<PathBuf>,
     /// Searched after the bundled headers.
     pub late_include_dirs: Vec<PathBuf>,

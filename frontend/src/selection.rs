@@ -97,6 +97,7 @@ fn on_top_of(Compilation { flags: own, .. }: &Compilation, common: &Build) -> Bu
     let name = |define: &String| define.split(['=', '(']).next().map(String::from);
     let is_kept = |theirs: &&String| common.defines.iter().all(|ours| name(ours) != name(theirs));
     Build {
+        quote_dirs: [&common.quote_dirs[..], &own.quote_dirs].concat(),
         include_dirs: [&common.include_dirs[..], &own.include_dirs].concat(),
         late_include_dirs: [&common.late_include_dirs[..], &own.late_include_dirs].concat(),
         defines: own.defines.iter().filter(is_kept).chain(&common.defines).cloned().collect(),

@@ -200,8 +200,10 @@ impl Writer<'_> {
         words.extend((stream.rounding != Rounding::NearestEven).then(|| "-frounding-math".into()));
         words.extend((build.target == Target::I686).then(|| "-m32 -msse2 -mfpmath=sse".into()));
         let mut flags = Vec::new();
-        for directory in &build.include_dirs {
-            flags.push(format!("-I{}", absolute(directory)?));
+        for (flag, directories) in [("-iquote", &build.quote_dirs), ("-I", &build.include_dirs)] {
+            for directory in directories {
+                flags.push(format!("{flag}{}", absolute(directory)?));
+            }
         }
         flags.extend(self.uses_klee.then(|| "-Ifprec-include".into()));
         let others: Vec<_> = build

@@ -309,3 +309,21 @@ fn headers_beyond_standard_c_mean_what_they_do_for_gcc() {
     project.fprec("check a.c").exits(0);
     Outcome::of(project.command("sh", "-c").arg("gcc a.c -lm && ./a.out")).exits(0);
 }
+
+#[test]
+fn response_files_nest_and_quoted_directories_are_not_searched_for_brackets() {
+    let source = "#include <assert.h>\n#include <n.h>\n#include \"m.h\"\nint main(void) { assert(N + M != K); }\n";
+    let commands = r#"[{"directory": ".", "file": "a.c", "command": "gcc @outer a.c"}]"#;
+    let flags = [("outer", "-iquote own @inner"), ("inner", "-I all -DK=21")];
+    let headers = [
+        ("own/n.h", "#define N 10"),
+        ("all/n.h", "#define N 20"),
+        ("own/m.h", "#define M 1"),
+        ("all/m.h", "#define M 2"),
+    ];
+    let project =
+        Project::new(&[&[("a.c", source), ("compile_commands.json", commands)][..], &flags, &headers].concat());
+    project.fprec("check --project .").exits(1);
+    project.write("inner", "@outer");
+    project.fprec("check --project .").refuses("response files in one command");
+}

@@ -65,6 +65,7 @@ impl<'a> Reader<'a> {
         let translation = self.translate(path)?;
         let bytes = translation.as_ref().map_or(bytes, |it| SourceBytes::new(super::annotations::expose(&it.text)));
         let mut search = SearchPath::new();
+        self.build.quote_dirs.iter().for_each(|directory| search.push_quote(directory));
         self.build.include_dirs.iter().for_each(|directory| search.push_bracket(directory));
         search.push_system(BUNDLED);
         self.build.late_include_dirs.iter().for_each(|directory| search.push_after(directory));
