@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use fprec_backends::{Budget, Point};
-use fprec_invariants::machine::{Chains, Facts, Guarded, Lemmas};
+use fprec_invariants::machine::{Chains, Facts, Guarded, Lemmas, Range};
 use fprec_model::graph::{Graph, NodeId};
 use fprec_model::program::Input;
 use fprec_model::system::{Action, Event, NameId, Property, PropertyId, System, Unrolling};
@@ -179,6 +179,8 @@ fn witness(unrolling: &Unrolling, point: &Point) -> Witness {
 /// Rules out ways to a target by the ranges under their guards.
 pub struct Sieve {
     pub guarded: Guarded,
+    /// Most ways fall to these, and entering a guard can cost as much as all of them.
+    unguarded: Option<Table<NodeId, Range>>,
     budget: Budget,
     passed: BTreeMap<Target, u32>,
 }
@@ -187,11 +189,17 @@ impl Sieve {
     pub fn new(graph: &Graph, libm_ulps: Option<f64>, effort: &Effort) -> Self {
         let guarded = Guarded::new(graph, &graph.nodes().ids().collect::<Vec<_>>(), libm_ulps, |_| None);
         let work = if effort.is_brief { BRIEF_RANGE_WORK } else { RANGE_WORK };
-        let budget = Budget::new(if effort.allows("invariants") { work } else { 0 }, effort.deadline);
-        Self { guarded, budget, passed: BTreeMap::new() }
+        let work = if effort.allows("invariants") { work } else { 0 };
+        let budget = Budget::new(work, effort.deadline);
+        let unguarded = (work > 0 && effort.has_time()).then(|| guarded.unguarded().into());
+        Self { guarded, unguarded, budget, passed: BTreeMap::new() }
     }
 
     pub fn passes(&mut self, target: Target, guard: NodeId, condition: NodeId) -> bool {
+        if self.unguarded.as_ref().is_some_and(|ranges| !(ranges[guard].holds_key(1) && ranges[condition].holds_key(1)))
+        {
+            return false;
+        }
         let passed = self.passed.entry(target).or_default();
         let may_hold = match *passed {
             _ if self.budget.is_spent() => true,

@@ -90,6 +90,11 @@ impl Guarded {
         ranges
     }
 
+    /// What holds of each node of the slice under no guard at all.
+    pub fn unguarded(&self) -> Vec<Range> {
+        forward(&self.store.network)
+    }
+
     /// Done since the last call, in the units of a budget.
     pub fn take_work(&mut self) -> usize {
         std::mem::take(&mut self.store.work)
@@ -127,12 +132,15 @@ impl Facts {
     /// One pass forward. Variables may be anything.
     pub fn new(graph: &Graph, libm_ulps: Option<f64>) -> Self {
         let all: Vec<_> = graph.nodes().ids().collect();
-        let network = Network::new(graph, &all, libm_ulps);
-        let mut ranges = Vec::with_capacity(all.len());
-        for cell in 0..all.len() {
-            let operands = network.gather(cell, |operand| ranges.get(operand).copied().unwrap_or(Range::FALSE));
-            ranges.push(network.forward(cell, &operands));
-        }
-        Self { ranges: ranges.into(), libm_ulps }
+        Self { ranges: forward(&Network::new(graph, &all, libm_ulps)).into(), libm_ulps }
     }
+}
+
+fn forward(network: &Network) -> Vec<Range> {
+    let mut ranges = Vec::with_capacity(network.size());
+    for cell in 0..network.size() {
+        let operands = network.gather(cell, |operand| ranges.get(operand).copied().unwrap_or(Range::FALSE));
+        ranges.push(network.forward(cell, &operands));
+    }
+    ranges
 }
