@@ -16,6 +16,8 @@ const TOLERANCE: f64 = 2e-4;
 const FADED: f64 = 0.02;
 /// Weights that grow by this factor never come back.
 const EXPLODED: f64 = 1e18;
+/// Once a response has exploded, this much growth from this depth on is taken for the same thing.
+const EXPLODING: (f64, usize) = (1e3, 1024);
 /// In products: for one response, for one after many have used all that they had, and for steps that branch.
 const MOST_WORK: usize = 40_000_000;
 const LEAST_WORK: usize = 50_000;
@@ -32,6 +34,7 @@ pub(super) struct Model {
     /// The responses of lone variables, so that a delay line costs little more than its head.
     pub variables: RefCell<FxHashMap<(usize, Quantity, u32), Response>>,
     patience: Cell<usize>,
+    has_exploded: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +63,8 @@ impl Branch {
 
 impl Default for Model {
     fn default() -> Self {
-        Self { arrivals: Vec::new(), states: Vec::new(), variables: RefCell::default(), patience: MOST_WORK.into() }
+        let (arrivals, states, variables, has_exploded) = Default::default();
+        Self { arrivals, states, variables, patience: MOST_WORK.into(), has_exploded }
     }
 }
 
@@ -105,12 +109,15 @@ impl Model {
             let size = branches.iter().fold(0.0, |most, branch| norm(&branch.row).max(most));
             let has_faded = size <= FADED * first && bound.width() <= (1.0 + TOLERANCE) * settled.width();
             let is_spent = scratch.work > self.patience.get();
+            let explodes =
+                size > first * if self.has_exploded.get() && depth >= EXPLODING.1 { EXPLODING.0 } else { EXPLODED };
             if !settled.is_bounded() || branching > BRANCHING_WORK || (depth % 1024 == 0 && !go_on()) {
                 break;
             } else if branches.is_empty() || has_faded || size < first / (EXPLODED * EXPLODED) {
                 found.estimate = if is_lossy { Interval::EMPTY } else { settled };
                 break;
-            } else if size > EXPLODED * first || is_spent {
+            } else if explodes || is_spent {
+                self.has_exploded.set(self.has_exploded.get() || explodes);
                 found.growth = (size >= FADED * first).then(|| (size / first).powf(1.0 / depth as f64));
                 self.patience.set((self.patience.get() / if is_spent { 8 } else { 1 }).max(LEAST_WORK));
                 break;
