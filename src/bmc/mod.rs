@@ -101,8 +101,7 @@ impl Model<'_> {
     /// Decides every property. `steps` is as the program was made with.
     pub fn solve(&self, steps: Option<Steps>, effort: &Effort) -> Result<BmcReport, Error> {
         effort.check_engine(&ENGINES)?;
-        let (plain, is_obstructed) = self.solve_as_built(steps, effort, Haste::AtObstacle)?;
-        // `fprec model` goes by the invariants alone, and an unwound model's envelopes can be narrower.
+        let (plain, is_obstructed) = self.solve_as_built(steps, effort, Haste::AtObstacle, None)?; // `fprec model` goes by the invariants alone, and an unwound model's envelopes can be narrower.
         let is_doubtful =
             plain.report.findings.iter().any(|it| it.in_model().is_some_and(|witness| !witness.confirmed));
         if !(is_obstructed || (is_doubtful && self.may_need_unwinding(effort))) {
@@ -114,12 +113,18 @@ impl Model<'_> {
         if !(is_open && effort.has_time()) {
             return Ok(result);
         }
-        let effort = unwound::share_after(&result, effort, 1.0);
-        Ok(unwound::combined(self.solve_as_built(steps, &effort, Haste::AtWitness)?.0, result))
+        Ok(unwound::combined(self.solve_as_built(steps, effort, Haste::AtWitness, Some(&result))?.0, result))
     }
 
-    /// Also says whether a run was found that unwinding would follow better.
-    fn solve_as_built(&self, steps: Option<Steps>, effort: &Effort, haste: Haste) -> Result<(BmcReport, bool), Error> {
+    /// Also says whether a run was found that unwinding would follow better. A real fault in an `earlier` result settles the
+    /// verdict, so the other properties then get little work.
+    fn solve_as_built(
+        &self,
+        steps: Option<Steps>,
+        effort: &Effort,
+        haste: Haste,
+        earlier: Option<&BmcReport>,
+    ) -> Result<(BmcReport, bool), Error> {
         let solver = effort.solver.pick(&[Solver::Z3, Solver::Cvc5, Solver::Yices])?.filter(|_| effort.allows("smt"));
         let is_named = matches!(effort.solver, SolverChoice::External(_));
         let discharges = effort.allows("invariants") && !(is_named && self.parameters.level == Level::None);
@@ -129,6 +134,7 @@ impl Model<'_> {
             let settled = settled && (discharges || !matches!(concern, Concern::Property(_)));
             (concern, Progress { settled, ..Progress::default() })
         });
+        let is_known = earlier.is_some_and(|it| it.report.findings.iter().any(is_confirmed));
         let mut driver = Driver {
             model: self,
             effort,
@@ -146,13 +152,17 @@ impl Model<'_> {
             limit: depth_limit(steps, effort).unwrap_or(usize::MAX),
             complete: false,
             work: 0,
-            stop_at: i64::MAX,
+            stop_at: if is_known { patience(effort) / 4 } else { i64::MAX },
             stats,
         };
         driver.run(haste);
         let is_obstructed = driver.has_found(|concern| self.yields_to_unwinding(concern));
         Ok((driver.conclude()?, is_obstructed))
     }
+}
+
+fn patience(effort: &Effort) -> i64 {
+    if effort.is_brief { BRIEF_PATIENCE } else { PATIENCE }
 }
 
 /// A depth counts loop iterations and calls of the entry alike, so each counted call gets its own iterations.
@@ -343,9 +353,9 @@ impl Driver<'_> {
             (Outcome::Found(point, engine), Purpose::Refute(concern)) => {
                 if let Concern::Property(id) = concern {
                     found::note(self.model.system.properties[id].kind);
-                    let patience = if self.effort.is_brief { BRIEF_PATIENCE } else { PATIENCE };
+
                     self.work += WORK_TO_EXPLAIN * task.query.size() as i64;
-                    self.stop_at = self.stop_at.min(self.work.saturating_add(patience));
+                    self.stop_at = self.stop_at.min(self.work.saturating_add(patience(self.effort)));
                 }
                 if !self.space.witnesses.contains(&point) {
                     self.space.witnesses.push(point.clone());

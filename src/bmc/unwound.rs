@@ -12,33 +12,25 @@ impl Model<'_> {
         steps: Option<Steps>,
         effort: &Effort,
     ) -> Result<BmcReport, Error> {
-        let effort = share_after(&plain, effort, 0.7);
-        let mut solving = effort.clone();
+        let effort = effort.share(0.7);
         for unwound in self.unwindings(&effort) {
             let (times, model) = unwound?;
-            let (mut result, is_obstructed) = model.solve_as_built(steps, &solving, Haste::AtObstacle)?;
+            let (mut result, is_obstructed) = model.solve_as_built(steps, &effort, Haste::AtObstacle, Some(&plain))?;
             for finding in &mut result.report.findings {
                 if let Some(in_model) = finding.evidence.as_mut().and_then(|evidence| evidence.in_model.as_mut()) {
                     in_model.shortest = false;
                     finding.notes.push(format!("loops were unwound in place, up to {times} times, and add no depth"));
                 }
             }
-            let was_known = plain.report.findings.iter().any(is_confirmed);
+
             plain = combined(plain, result);
-            if !was_known {
-                solving = share_after(&plain, &solving, 1.0);
-            }
-            if !is_obstructed || !solving.has_time() {
+
+            if !is_obstructed || !effort.has_time() {
                 break;
             }
         }
         Ok(plain)
     }
-}
-
-/// As elsewhere, once the verdict is known the other properties get a tenth of the time.
-pub(super) fn share_after(result: &BmcReport, effort: &Effort, usual: f64) -> Effort {
-    effort.share(if result.report.findings.iter().any(is_confirmed) { 0.1 } else { usual })
 }
 
 pub(crate) fn is_confirmed(finding: &Finding) -> bool {
