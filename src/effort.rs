@@ -54,6 +54,7 @@ impl Effort {
     /// Fails unless the chosen engine is one of `engines`.
     pub(crate) fn check_engine(&self, engines: &[&str]) -> Result<(), Error> {
         match self.engine.as_deref().filter(|engine| !engines.contains(engine)) {
+            Some(_) if engines.is_empty() => Err(Error::new("this command has no engines to choose from")),
             Some(engine) => {
                 Err(Error::new(format!("there is no engine `{engine}`; the engines are {}", engines.join(", "))))
             }

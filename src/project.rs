@@ -15,6 +15,8 @@ pub struct Project {
     pub target: Target,
     /// Whether some file may have `a*b+c` fused.
     pub fp_contract: bool,
+    /// Those that its commands name with `@`.
+    pub response_files: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +47,8 @@ impl Project {
         let path = &Self::file(path);
         let commands: Vec<Command> = text_file::json(path)?;
         let here = std::env::current_dir().and_then(|it| it.canonicalize()).unwrap_or_default();
-        let (mut compilations, mut target, mut fp_contract) = (Vec::new(), target, false);
+        let (mut compilations, mut response_files, mut target, mut fp_contract) =
+            (Vec::new(), Vec::new(), target, false);
         for command in commands.into_iter().filter(|it| it.file.extension().is_some_and(|it| it == "c")) {
             let directory = path.parent().unwrap_or(Path::new("")).join(&command.directory);
             let locate = |name: &Path| {
@@ -61,7 +64,9 @@ impl Project {
                 Error::new(format!("{}: the command for {} {problem}", path.display(), command.file.display()))
             };
             let words = command.arguments.clone().or_else(|| shlex::split(command.command.as_ref()?));
-            let words = with_response_files(words.ok_or_else(|| bad("is missing, or has an open quote"))?, &directory)?;
+            let (words, read) =
+                with_response_files(words.ok_or_else(|| bad("is missing, or has an open quote"))?, &directory)?;
+            response_files.extend(read);
             let words = in_short_form(words);
             let machine = MachineFlags(&words);
             let own = machine.target();
@@ -73,7 +78,7 @@ impl Project {
             compilations.push(Compilation { file: locate(&command.file), flags, unmodelled });
         }
         match target.filter(|_| !compilations.is_empty()) {
-            Some(target) => Ok(Self { compilations, target, fp_contract }),
+            Some(target) => Ok(Self { compilations, target, fp_contract, response_files }),
             None => Err(Error::new(format!("{} compiles no .c file", path.display()))),
         }
     }
@@ -84,23 +89,23 @@ impl Project {
     }
 }
 
-/// A response file may name others, and so itself.
-fn with_response_files(words: Vec<String>, directory: &Path) -> Result<Vec<String>, Error> {
-    let (mut all, mut pending, mut files) = (Vec::new(), Vec::from_iter(words.into_iter().rev()), 0);
+/// Also gives the files. A response file may name others, and so itself.
+fn with_response_files(words: Vec<String>, directory: &Path) -> Result<(Vec<String>, Vec<PathBuf>), Error> {
+    let (mut all, mut pending, mut files) = (Vec::new(), Vec::from_iter(words.into_iter().rev()), Vec::new());
     while let Some(word) = pending.pop() {
         let Some(path) = word.strip_prefix('@').map(|name| directory.join(name)) else {
             all.push(word);
             continue;
         };
         let bad = |problem: &str| Error::new(format!("{} {problem}", path.display()));
-        files += 1;
-        if files > MOST_RESPONSE_FILES {
+        files.push(path.clone());
+        if files.len() > MOST_RESPONSE_FILES {
             return Err(bad(&format!("is one of over {MOST_RESPONSE_FILES} response files in one command")));
         }
         pending
             .extend(shlex::split(&text_file::read(&path)?).ok_or_else(|| bad("has an open quote"))?.into_iter().rev());
     }
-    Ok(all)
+    Ok((all, files))
 }
 
 /// Starts at the compiler, with what it hands to its preprocessor unwrapped, and long options as the usual ones.

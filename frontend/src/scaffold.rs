@@ -104,7 +104,7 @@ impl<'a> Writer<'_, 'a> {
             .map(|it| (it.name(), it))
             .collect();
         for (name, declaration) in missing {
-            let is_users = !self.linker.sources[declaration.span().file].name.starts_with('<');
+            let is_users = !self.linker.sources[declaration.span().file].is_bundled();
             let is_used = self.linker.variables.iter().any(|(variable, _)| variable.name() == name);
             if let Some((head, body)) = declaration.is_function().then(|| self.stub(declaration)).flatten() {
                 let calls = self.linker.external_calls.iter().filter(|call| call.0 == name);

@@ -16,6 +16,13 @@ pub struct SourceFile {
     pub text: String,
 }
 
+impl SourceFile {
+    /// Whether it is a header or a model that comes with fprec.
+    pub fn is_bundled(&self) -> bool {
+        self.name.starts_with('<') && self.name.ends_with('>')
+    }
+}
+
 /// A stretch of one line. Lines and columns count from 1, columns in characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {

@@ -187,7 +187,8 @@ pub struct Sieve {
 
 impl Sieve {
     pub fn new(graph: &Graph, libm_ulps: Option<f64>, effort: &Effort) -> Self {
-        let guarded = Guarded::new(graph, &graph.nodes().ids().collect::<Vec<_>>(), libm_ulps, |_| None);
+        let mut guarded = Guarded::new(graph, &graph.nodes().ids().collect::<Vec<_>>(), libm_ulps, |_| None);
+        guarded.deadline = Some(effort.deadline);
         let work = if effort.is_brief { BRIEF_RANGE_WORK } else { RANGE_WORK };
         let work = if effort.allows("invariants") { work } else { 0 };
         let budget = Budget::new(work, effort.deadline);

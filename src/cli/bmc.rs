@@ -8,8 +8,11 @@ use super::input::InputArgs;
 use super::machine::MachineArgs;
 use super::output::{Format, OutputArgs};
 
+const FORMATS: &[Format] = &[Format::Text, Format::Json];
+
 #[derive(clap::Args)]
 #[command(after_help = "Example: fprec bmc cases/ctrl.c --delta 2^-10")]
+#[command(mut_arg("format", |it| it.value_parser(Format::among(FORMATS))))]
 pub struct BmcArgs {
     /// Start at a coarse δ (--delta, or 2^-8) and tighten it for as long as witnesses are not real
     #[arg(long)]
@@ -30,7 +33,7 @@ impl BmcArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
         let (effort, input) = (self.effort.start()?, self.code.input()?);
         let options = self.envelope.options(self.machine.machine(&input), input.build.target);
-        let format = self.output.format(&[Format::Text, Format::Json])?;
+        let format = self.output.format(FORMATS)?;
         let program = input.load()?;
         let destination = self.output.destination(&program.sources)?;
         let result = match self.refine {

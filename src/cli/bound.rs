@@ -11,8 +11,11 @@ use super::machine::MachineArgs;
 use super::output::{Format, OutputArgs};
 use super::values;
 
+const FORMATS: &[Format] = &[Format::Text, Format::Json, Format::Html];
+
 #[derive(clap::Args)]
 #[command(after_help = "Example: fprec bound f.c --range x=0:1")]
+#[command(mut_arg("format", |it| it.value_parser(Format::among(FORMATS))))]
 pub struct BoundArgs {
     /// Bound the values with this name wherever they are assigned, and not the outputs
     #[arg(long, value_name = "NAME")]
@@ -36,7 +39,7 @@ pub struct BoundArgs {
 impl BoundArgs {
     pub fn execute(self, settings: Option<&Settings>) -> Result<Verdict, Error> {
         let (effort, input) = (self.effort.start()?, self.code.input()?);
-        let format = self.output.format(&[Format::Text, Format::Json, Format::Html])?;
+        let format = self.output.format(FORMATS)?;
         let options = |arguments: &Self| BoundOptions {
             machine: arguments.machine.machine(&input),
             target: input.build.target,

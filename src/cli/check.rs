@@ -15,7 +15,10 @@ use super::output::{Directory, Format, OutputArgs, command_line, warn};
 use super::progress::with_bar;
 use super::values;
 
+const FORMATS: &[Format] = &[Format::Text, Format::Json, Format::Sarif, Format::Html];
+
 #[derive(clap::Args)]
+#[command(mut_arg("format", |it| it.value_parser(Format::among(FORMATS))))]
 pub struct CheckArgs {
     /// The kinds of fault to decide, or `all` [default: for `check`, assertion,memory,integer,float-to-int]
     #[arg(long, value_name = "KIND,...", value_parser = values::kinds)]
@@ -69,7 +72,7 @@ impl CheckArgs {
         let (effort, input) = (self.effort.start()?, self.code.input()?);
         // Without --timeout, a code base takes as long as its entries' budgets add up to.
         super::supervisor::set_deadline(self.effort.timeout.map(|_| effort.deadline));
-        let format = self.output.format(&[Format::Text, Format::Json, Format::Sarif, Format::Html])?;
+        let format = self.output.format(FORMATS)?;
         let baseline = self.baseline.as_deref().filter(|_| !self.no_baseline).map(Baseline::load).transpose()?;
         // The page is made from the sources and the values, and so `merge` needs them of each shard.
         let is_for_page = format == Format::Html || self.shard.is_some() && format == Format::Json;

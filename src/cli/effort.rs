@@ -25,8 +25,8 @@ pub struct EffortArgs {
     /// After this long, report what is known so far [default: 10; `audit` with its default checks stops sooner]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     pub timeout: Option<Duration>,
-    /// Stop as at the timeout before using this much memory
-    #[arg(long, value_name = "MB", default_value_t = 4096, value_parser = clap::value_parser!(u64).range(32..))]
+    /// Stop as at the timeout before using this much memory, which is at least 32
+    #[arg(long, value_name = "MB", default_value_t = 4096, value_parser = clap::value_parser!(u64).range(32..=1 << 30))]
     memory: u64,
     /// Threads to use [default: one for each core]
     #[arg(long, value_name = "N")]

@@ -8,7 +8,7 @@ use fprec::{Error, Sources, Verdict};
 use super::output::{Destination, Directory};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: fprec completions bash > ~/.local/share/bash-completion/completions/fprec")]
+#[command(after_help = "Example: fprec completions bash > fprec.bash")]
 pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }

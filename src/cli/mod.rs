@@ -1,5 +1,6 @@
 //! The command line: parsing it, running a command, and turning the outcome into an exit code.
 
+mod allocator;
 mod bmc;
 mod bound;
 mod check;
@@ -30,6 +31,7 @@ use self::config::Settings;
 use self::input::InputArgs;
 
 const BAD_INPUT: u8 = 2;
+const UNKNOWN: u8 = 3;
 
 #[derive(Parser)]
 #[command(version, about, after_help = "Exit codes: 0 safe, 1 unsafe, 2 bad usage or input, 3 unknown.")]
@@ -144,7 +146,7 @@ fn exit_code(outcome: Result<(Verdict, bool), Error>) -> u8 {
     match outcome {
         Ok((Verdict::Safe, _) | (Verdict::Unknown, true)) => 0,
         Ok((Verdict::Unsafe, _)) => 1,
-        Ok((Verdict::Unknown, false)) => 3,
+        Ok((Verdict::Unknown, false)) => UNKNOWN,
         Err(error) => {
             // If this fails there is nowhere left to say so.
             let _ = std::io::stderr().write_all(report::error(&error).as_bytes());

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgMatches, ValueEnum};
 use fprec::{Error, Project, Sources};
 
@@ -27,6 +28,14 @@ pub enum Format {
     Sarif,
     Html,
     Csv,
+}
+
+impl Format {
+    /// Takes only these, and has the help list only these.
+    pub fn among(offered: &[Self]) -> impl TypedValueParser<Value = Self> + use<> {
+        PossibleValuesParser::new(offered.iter().filter_map(Self::to_possible_value))
+            .try_map(|it| Self::from_str(&it, false))
+    }
 }
 
 impl OutputArgs {
@@ -64,7 +73,7 @@ impl Destination {
         supervisor::enter(Phase::Analysing);
         let Some(path) = path.filter(|path| *path != Path::new("-")) else { return Ok(Self::Stdout) };
         let real = fs::canonicalize(path).ok();
-        if real.is_some() && sources.values().any(|source| fs::canonicalize(&source.name).ok() == real) {
+        if real.as_ref().is_some_and(|real| sources.values().any(|source| may_be_same(source.name.as_ref(), real))) {
             return Err(cannot_write(path, "it is one of the source files"));
         }
         let is_descriptor =
@@ -116,6 +125,15 @@ impl Directory {
     }
 }
 
+/// A source's name has lost the bytes that are not UTF-8. If that hides its file, any file of its name may be it.
+fn may_be_same(source: &Path, real: &Path) -> bool {
+    let name = |path: &Path| path.file_name().map(|name| name.to_string_lossy().into_owned());
+    match fs::canonicalize(source) {
+        Ok(source) => source == real,
+        Err(_) => source.to_string_lossy().contains(char::REPLACEMENT_CHARACTER) && name(source) == name(real),
+    }
+}
+
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     // Created as any file is, so that the umask decides its permissions.
     let mut file = tempfile::Builder::new().make_in(directory_of(path), |name| File::create_new(name))?;
@@ -155,7 +173,9 @@ pub fn protect_inputs(matches: &ArgMatches, settings: Option<&Path>) -> Result<(
     };
     let reads_baseline = matches.try_get_one::<bool>("no_baseline").ok().flatten() != Some(&true);
     let named = ["witness", "reports"].into_iter().chain(reads_baseline.then_some("baseline")).flat_map(paths).cloned();
-    let mut inputs = named.chain(paths("project").map(|path| Project::file(path))).chain(settings.map(PathBuf::from));
+    let response_files = |path| Project::load(path, None).map_or(Vec::new(), |project| project.response_files);
+    let of_project = paths("project").flat_map(|path| [vec![Project::file(path)], response_files(path)].concat());
+    let mut inputs = named.chain(of_project).chain(settings.map(PathBuf::from));
     match inputs.any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
         true => Err(cannot_write(output, "it is one of the input files")),
         false => Ok(()),

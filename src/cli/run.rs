@@ -10,8 +10,11 @@ use super::machine::MachineArgs;
 use super::output::{Format, OutputArgs};
 use super::values;
 
+const FORMATS: &[Format] = &[Format::Text, Format::Json];
+
 #[derive(clap::Args)]
 #[command(after_help = "Example: fprec run f.c --input x=0.1")]
+#[command(mut_arg("format", |it| it.value_parser(Format::among(FORMATS))))]
 pub struct RunArgs {
     /// The value of an input, such as x=0.1 or 'a[*]=1'. Repeat a name for its later reads
     #[arg(long = "input", value_name = "NAME=VALUE", value_parser = values::assignment)]
@@ -59,7 +62,7 @@ impl RunArgs {
             .as_deref()
             .and_then(|kind| kind.parse().ok())
             .filter(|&kind| RunOptions::FAULTS.contains(kind));
-        let format = self.output.format(&[Format::Text, Format::Json])?;
+        let format = self.output.format(FORMATS)?;
         let checks = self.checks.unwrap_or(RunOptions::DEFAULT_CHECKS.iter().chain(shown).collect());
         if let Some(kind) = checks.iter().find(|&kind| checks != Kinds::ALL && !RunOptions::FAULTS.contains(kind)) {
             return Err(Error::new(format!("one run does not check `{kind}`; it checks {}", RunOptions::FAULTS)));

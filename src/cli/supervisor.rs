@@ -3,7 +3,7 @@
 //! Analyses watch the clock themselves, so it is enough to interrupt them. Reading the code cannot be stopped: if it takes
 //! too long, the process ends with a report that nothing is known. So it does if an analysis is slow to stop.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use clap::ArgMatches;
 use fprec::{Error, Verdict, address_space, clock, has_found_fault, stack_bytes};
 
+use super::allocator;
 use super::output::{Destination, Format, warn};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
@@ -24,6 +25,7 @@ const EXITING_FOR_EACH_MB: Duration = Duration::from_micros(150);
 /// Of the budget. Memory still grows while the analyses stop and the report is made.
 const USABLE_MEMORY: f64 = 0.8;
 const INTERRUPTED_TWICE: i32 = 130;
+const OUT_OF_MEMORY: &str = "memory ran out";
 const OUT_OF_TIME: &str = "time ran out";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +112,8 @@ pub fn set_memory(megabytes: u64) {
 /// Notes what the report of last resort needs.
 pub fn configure(matches: &ArgMatches, allows_unknown: bool) {
     let Some((name, matches)) = matches.subcommand() else { return };
-    let output = matches.try_get_one::<PathBuf>("output").ok().flatten().filter(|_| name != "tests");
+    let output = matches.try_get_one::<PathBuf>("output").ok().flatten();
+    let output = output.filter(|path| name != "tests" && *path != Path::new("-"));
     let format = matches.try_get_one::<Format>("format").ok().flatten();
     let json = match output {
         // The sources are not known yet, so only a name that no source has is safe to write to.
@@ -130,7 +133,7 @@ pub fn configure(matches: &ArgMatches, allows_unknown: bool) {
 pub fn supervise(command: fn() -> Result<Verdict, Error>) -> Result<(Verdict, bool), Error> {
     let failed = |error: &dyn std::fmt::Display| Error::new(format!("cannot start a thread: {error}"));
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    tune_allocator();
+    allocator::tune();
     let (sender, result) = mpsc::channel();
     let worker = std::thread::Builder::new().stack_size(stack_bytes()).spawn(move || sender.send(command()).is_ok());
     let worker = worker.map_err(|error| failed(&error))?;
@@ -146,10 +149,14 @@ pub fn supervise(command: fn() -> Result<Verdict, Error>) -> Result<(Verdict, bo
         }
         // The lock is held to the end, so the command cannot start its own report meanwhile.
         let state = state();
+        if allocator::has_failed() && state.phase != Phase::Writing {
+            give_up(&state, OUT_OF_MEMORY);
+        }
         let memory = memory_stats::memory_stats().map_or((0, 0), |it| (it.physical_mem >> 20, it.virtual_mem >> 20));
         stopping = stopping.or_else(|| Some((reason_to_stop(&state, memory)?, Instant::now())));
         let Some((reason, since)) = stopping else { continue };
         let is_late = match state.timeout {
+            _ if state.megabytes.is_some_and(|budget| memory.0 as u64 > budget) => true,
             Some(timeout) if Instant::now() >= timeout.time_to_give_up(memory.0 as u32) => true,
             _ => reason != OUT_OF_TIME && since.elapsed() >= PATIENCE,
         };
@@ -160,18 +167,6 @@ pub fn supervise(command: fn() -> Result<Verdict, Error>) -> Result<(Verdict, bo
         }
     };
     Ok((verdict, state().allows_unknown))
-}
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn tune_allocator() {
-    let (setting, value) = match address_space() {
-        // glibc would reserve 64 MB for each thread. Its arenas get a quarter of the address space.
-        Some(bytes) => (libc::M_ARENA_MAX, (bytes >> 28).clamp(1, 1024) as i32),
-        // It would grow a thread's heap a few pages at a time, with a system call for each.
-        None => (libc::M_TOP_PAD, 16 << 20),
-    };
-    // SAFETY: the call takes two integers, and no other thread has started.
-    unsafe { libc::mallopt(setting, value) };
 }
 
 fn on_signal() {
@@ -193,7 +188,7 @@ fn reason_to_stop(state: &State, (used, mapped): (usize, usize)) -> Option<&'sta
             "warning: near the memory budget of {budget} MB ({name}): what is still open counts as out of time"
         ));
         clock::interrupt();
-        return Some("memory ran out");
+        return Some(OUT_OF_MEMORY);
     } else if clock::is_interrupted() {
         return Some("it was interrupted");
     }

@@ -13,9 +13,12 @@ use super::values;
 
 const MOST_IN_A_RANGE: u64 = 1000;
 
+const FORMATS: &[Format] = &[Format::Text, Format::Json, Format::Csv, Format::Html];
+
 #[derive(clap::Args)]
 #[command(after_help = "The exit code is for the verdict at the types' own δ.\n\n\
     Example: fprec sweep sum.c --delta 2^-22..2^-2 --param N=5,10,15 -o sweep.html")]
+#[command(mut_arg("format", |it| it.value_parser(Format::among(FORMATS))))]
 pub struct SweepArgs {
     #[command(flatten)]
     code: InputArgs,
@@ -55,7 +58,7 @@ type Numbers = Vec<Rational>;
 impl SweepArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
         let (effort, input) = (self.effort.start()?, self.code.input()?);
-        let format = self.output.format(&[Format::Text, Format::Json, Format::Csv, Format::Html])?;
+        let format = self.output.format(FORMATS)?;
         let grid = self.grid.for_target(input.build.target)?;
         let sweeper = Sweeper::load(&input, self.properties.options(self.machine.machine(&input)), grid)?;
         // Macros can choose headers, so each program has its own sources to protect.

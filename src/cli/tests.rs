@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fprec::{CheckOptions, Error, Kinds, RunOptions, StoredWitness, Suite, Verdict, report};
 
 use super::effort::EffortArgs;
@@ -19,7 +17,7 @@ pub struct TestsArgs {
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// The format of the report on standard output
-    #[arg(long, default_value = "text", value_parser = PossibleValuesParser::new(["text", "json"]).try_map(|it| Format::from_str(&it, false)))]
+    #[arg(long, default_value = "text", value_parser = Format::among(&[Format::Text, Format::Json]))]
     format: Format,
     /// The kinds of fault that each get a test [default: those of `run`]
     #[arg(long, value_name = "KIND,...", value_parser = values::kinds)]

@@ -89,8 +89,7 @@ pub fn lcov(coverage: &Coverage) -> String {
         files.entry(branch.span.file).or_default().1.push((branch.span.line, count));
     }
     let mut text = String::new();
-    for (file, (lines, branches)) in
-        files.into_iter().filter(|(file, _)| !coverage.report.sources[*file].name.starts_with('<'))
+    for (file, (lines, branches)) in files.into_iter().filter(|(file, _)| !coverage.report.sources[*file].is_bundled())
     {
         let hit = |counts: &[(u32, usize)]| counts.iter().filter(|(_, count)| *count > 0).count();
         let _ = writeln!(text, "TN:\nSF:{}", printable(&coverage.report.sources[file].name));

@@ -99,7 +99,9 @@ fn uses_klee(program: &crate::Program) -> bool {
 fn is_annotation(finding: &Finding, report: &Report) -> bool {
     let place = Place::of(finding.span, &report.sources);
     let is_clause = ["ensures ", "loop invariant ", "` requires "].iter().any(|word| finding.subject.contains(word));
-    finding.kind == Kind::Assertion && (is_clause || place.text.chars().take(place.column as usize).any(|it| it == '@'))
+    let before: String = place.text.chars().take(place.column as usize).collect();
+    let is_in_comment = before.rsplit("*/").next().is_some_and(|open| open.contains('@'));
+    finding.kind == Kind::Assertion && (is_clause || is_in_comment)
 }
 
 struct Writer<'a> {

@@ -64,3 +64,22 @@ fn an_audit_fits_a_small_address_space() {
     audit("a.c").exits(1).says("in 8 functions");
     audit("deep.c").refuses("an expression may have at most");
 }
+
+#[test]
+fn a_failed_allocation_is_unknown() {
+    let macros: String = (1..40).map(|level| format!("#define A{level}(x) A{0}(x x)\n", level - 1)).collect();
+    let project = Project::new(&[("a.c", &format!("#define A0(x) x\n{macros}int main(void) {{ A39(;) }}"))]);
+    for kilobytes in ["300000", "400000", "500000"] {
+        let script = "ulimit -v \"$1\" && exec \"$0\" check a.c --timeout 600";
+        let outcome = Outcome::of(project.command("sh", "-c").args([script, env!("CARGO_BIN_EXE_fprec"), kilobytes]));
+        assert!(outcome.exits(3).stderr.contains("memory ran out"));
+    }
+}
+
+#[test]
+fn a_huge_condition_is_refused() {
+    let source = format!("\n# if \\\n{}1\n#endif\nint main(void) {{}}", "!".repeat(200_000));
+    let project = Project::new(&[("a.c", &source), ("b.c", "#include \"a.c\"")]);
+    project.fprec("check a.c").refuses("the condition on line 2 has over");
+    project.fprec("check b.c").refuses("cannot include this: the condition on line 2");
+}

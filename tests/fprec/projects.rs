@@ -1,5 +1,8 @@
 //! Whole code bases, and what CI needs: SARIF, baselines, comments and shards.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use serde_json::{Value as Json, json};
 
 use crate::support::{Outcome, Project, with_status};
@@ -326,4 +329,24 @@ fn response_files_nest_and_quoted_directories_are_not_searched_for_brackets() {
     project.fprec("check --project .").exits(1);
     project.write("inner", "@outer");
     project.fprec("check --project .").refuses("response files in one command");
+}
+
+#[test]
+fn a_report_replaces_no_response_file_and_no_source_with_a_name_in_latin_1() {
+    let commands = r#"[{"directory": ".", "file": "a.c", "command": "gcc @flags a.c"}]"#;
+    let project = Project::new(&[("a.c", HALF), ("compile_commands.json", commands), ("flags", "-O2")]);
+    project.fprec("audit --project . -o flags").refuses("one of the input files");
+    let name = OsStr::from_bytes(b"caf\xe9.c");
+    std::fs::write(project.path("").join(name), HALF).unwrap();
+    let mut command = project.command(env!("CARGO_BIN_EXE_fprec"), "audit -o");
+    Outcome::of(command.args([name, name])).refuses("one of the source files");
+}
+
+#[test]
+fn odd_names_are_the_users_own() {
+    let source = "/*@ requires 1 <= x$1 <= 2 && 1 <= été <= 2; */ float f(float x$1, float été) { return x$1 / été; }";
+    let project = Project::new(&[("<a>.c", source)]);
+    audit(&project, "<a>.c").exits(0);
+    project.fprec("tests <a>.c -o out").exits(0);
+    assert!(project.read("out/lcov.info").contains("<a>.c"));
 }

@@ -144,11 +144,23 @@ pub fn extract(tokens: &mut Tokens, sources: &Sources) -> Result<Vec<(u32, Text)
     Ok(found)
 }
 
+/// A backslash starts a word, or follows a clause's first word. Any other `$` is the user's own.
+fn with_backslashes(spelling: &str) -> String {
+    match spelling.split_once('$') {
+        Some((before, _))
+            if !before.is_empty() && !OPENING_WORDS.split(' ').chain(["invariant"]).any(|it| it == before) =>
+        {
+            spelling.into()
+        }
+        _ => spelling.replace('$', "\\"),
+    }
+}
+
 pub fn append(text: &mut Text, body: &[Token], tokens: &Tokens) {
     for token in body {
         let spelling = tokens.spelling(token);
         let plain = DISGUISES.iter().find(|pair| pair.1.trim_end() == spelling);
-        let spelling = plain.map_or_else(|| spelling.replace('$', "\\"), |pair| pair.0.into());
+        let spelling = plain.map_or_else(|| with_backslashes(spelling), |pair| pair.0.into());
         let is_operator = matches!(token.pp.kind, PpTokenKind::Punct(_));
         text.push(&spelling, token.span, !is_operator || token.pp.flags.has(TokenFlags::LEADING_SPACE));
     }

@@ -3,18 +3,20 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rucc_diag::SourceBytes;
 use rucc_session::FileSystem;
 use rustc_hash::FxHashMap;
 
 use super::annotations;
+use crate::worker::fit_to_stack;
 
 /// The directory that the bundled headers appear to be in.
 pub const BUNDLED: &str = "<bundled>";
 /// The limit on nesting does not stop a file that includes itself twice.
 const MOST_READS: usize = 50_000;
+const LONGEST_CONDITION: usize = 100_000;
 const LARGEST_FILE: u64 = 256 << 20;
 
 macro_rules! headers {
@@ -42,7 +44,9 @@ pub fn is_standard(name: &str) -> bool {
 pub struct Files {
     known: Arc<Mutex<FxHashMap<PathBuf, File>>>,
     /// How many times the current unit has asked for a file.
-    pub reads: AtomicUsize,
+    reads: AtomicUsize,
+    /// Why a file that exists was first refused. The preprocessor takes any that it cannot read to be missing.
+    pub refusal: OnceLock<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,9 +58,9 @@ pub struct File {
 }
 
 impl Files {
-    /// The same files, for a unit that is read at the same time.
+    /// The same files, for another unit.
     pub fn fork(&self) -> Self {
-        Self { known: self.known.clone(), reads: AtomicUsize::default() }
+        Self { known: self.known.clone(), ..Self::default() }
     }
 
     pub fn insert(&self, path: &Path, text: &str) -> File {
@@ -80,15 +84,39 @@ impl Files {
         if !metadata.is_file() || metadata.len() > LARGEST_FILE {
             return Err(io::Error::other(format!("not a regular file of at most {} MB", LARGEST_FILE >> 20)));
         }
-        Ok(self.insert(path, &String::from_utf8_lossy(&std::fs::read(path)?)))
+        let text = String::from_utf8_lossy(&std::fs::read(path)?).into_owned();
+        check_conditions(&text).map_err(|reason| self.refuse(reason))?;
+        Ok(self.insert(path, &text))
     }
+
+    fn refuse(&self, reason: String) -> io::Error {
+        io::Error::other(self.refusal.get_or_init(|| reason).clone())
+    }
+}
+
+/// The preprocessor evaluates a condition by recursion, with no limit of its own.
+fn check_conditions(text: &str) -> Result<(), String> {
+    let most = fit_to_stack(LONGEST_CONDITION);
+    let (mut start, mut length) = (None, 0);
+    for (line, number) in text.lines().zip(1..) {
+        let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
+        if start.is_none() && directive.is_some_and(|it| it.starts_with("if") || it.starts_with("elif")) {
+            (start, length) = (Some(number), 0);
+        }
+        length += line.len();
+        if let Some(start) = start.filter(|_| length > most) {
+            return Err(format!("the condition on line {start} has over {most} characters"));
+        }
+        start = start.filter(|_| line.ends_with('\\'));
+    }
+    Ok(())
 }
 
 impl FileSystem for Files {
     fn read(&self, path: &Path) -> io::Result<SourceBytes> {
         let file = self.known(path).map_or_else(|| self.load(path), Ok)?;
         if self.reads.fetch_add(1, Ordering::Relaxed) > MOST_READS {
-            return Err(io::Error::other("too many includes"));
+            return Err(self.refuse(format!("a file may have at most {MOST_READS} includes")));
         }
         Ok(file.exposed)
     }

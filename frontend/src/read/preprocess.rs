@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
 
     /// The tokens end with an end-of-file token. The preprocessor is returned for its macros.
     pub fn preprocess(&mut self, path: &Path, mut names: Interner) -> Result<(Tokens, Preprocessor)> {
-        *self.files.reads.get_mut() = 0;
+        self.files = self.files.fork();
         let bytes =
             self.files.read(path).map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
         let translation = self.translate(path)?;
@@ -95,7 +95,9 @@ impl<'a> Reader<'a> {
             Locator { map: &map, known: vec![None; map.files().len()], main: file, translation, reader: self };
         if let Some(diagnostic) = first_error(preprocessor.diagnostics()) {
             let span = locator.locate(PpToken { span: diagnostic.span, ..end }).span;
-            return Err(Error::at(span, &self.sources, &diagnostic.message));
+            let message =
+                self.files.refusal.get().map_or(diagnostic.message.clone(), |it| format!("cannot include this: {it}"));
+            return Err(Error::at(span, &self.sources, message));
         }
         let written = output.iter().filter(|token| token.kind != PpTokenKind::Eof).map(|token| as_written(token, &map));
         let list = written.chain([end]).map(|token| locator.locate(token)).collect();

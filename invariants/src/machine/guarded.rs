@@ -1,8 +1,10 @@
 //! Ranges at the points of a program. Guards are chains of conjunctions that share their beginnings, so going from one
 //! point to the next takes back and assumes only the conditions in which they differ.
 
+use std::time::Instant;
+
 use fprec_model::graph::{Graph, NodeId};
-use fprec_model::{Op, Table, Type};
+use fprec_model::{Op, Table, Type, clock};
 
 use super::{Cause, Facts, Network, Range, Store};
 
@@ -43,6 +45,8 @@ pub struct Guarded {
     assumed: Vec<NodeId>,
     /// Whether the last link is impossible.
     is_dead: bool,
+    /// Past it, no more of a guard is assumed.
+    pub deadline: Option<Instant>,
 }
 
 impl Guarded {
@@ -55,7 +59,7 @@ impl Guarded {
     ) -> Self {
         let ranges = slice.iter().map(|&id| known(id).unwrap_or(Range::top(graph[id].ty))).collect();
         let store = Store::new(Network::new(graph, slice, libm_ulps), ranges);
-        Self { store, chains: Chains::new(graph), assumed: Vec::new(), is_dead: false }
+        Self { store, chains: Chains::new(graph), assumed: Vec::new(), is_dead: false, deadline: None }
     }
 
     /// The node's range in the runs where `guard` is true. It is empty only if there is no such run.
@@ -111,6 +115,10 @@ impl Guarded {
         let chain = std::iter::successors(Some(guard), |&link| Some(self.chains.0[link].0));
         let links: Vec<_> = chain.take_while(|&link| link != shared).collect();
         for link in links.into_iter().rev() {
+            // Fewer assumptions only leave the ranges wider.
+            if self.deadline.is_some_and(clock::is_past) {
+                return;
+            }
             // What the arms of a fork share is brought up to date below both.
             self.is_dead = self.is_dead || self.store.reach(self.store.network.cell(link)).is_err();
             if self.is_dead {

@@ -237,3 +237,11 @@ fn a_fault_that_needs_some_value_of_errno_is_unknown() {
         project.fprec("check f.c --timeout 600 --solver none").exits(code);
     }
 }
+
+#[test]
+fn an_assertion_after_a_contract_on_its_line_has_a_reproducer() {
+    let source = "#include <assert.h>\n/*@ requires 1 <= x <= 2; */ void f(float x) { assert(x < 1.5f); }";
+    let project = Project::new(&[("f.c", source)]);
+    project.fprec("check f.c --reproducer out").exits(1);
+    assert!(project.path("out/1-assertion-line-2.c").exists());
+}
