@@ -142,6 +142,7 @@ void *calloc(size_t count, size_t size) {
 }
 
 void *realloc(void *old, size_t size) {
+  if (old && !size) return free(old), (void *)0;
   void *new = malloc(size);
   if (old) {
     size_t kept = __fprec_object_size(old);
@@ -310,6 +311,14 @@ long long atoll(const char *text) { return strtoll(text, 0, 10); }
    It is cut if a digit other than 0 did not fit; in hex that also sets the last bit. */
 struct numeral { wide digits; int exponent, negative, form, is_cut; };
 
+/* As in `nan(12)`. */
+static const char *past_tag(const char *at) {
+  if (*at != '(') return at;
+  const char *end = at + 1;
+  while (isalnum(*end) || *end == '_') end++;
+  return *end == ')' ? end + 1 : at;
+}
+
 static const char *scan_exponent(const char *at, int letter, int *exponent) {
   if (tolower(*at) != letter) return at;
   const char *digits = at + 1 + (at[1] == '-' || at[1] == '+');
@@ -323,7 +332,7 @@ static const char *scan_exponent(const char *at, int letter, int *exponent) {
 static const char *scan_numeral(const char *text, struct numeral *n) {
   const char *at = past_sign(text, &n->negative);
   if (starts_with(at, "inf")) return n->form = 'i', at + (starts_with(at, "infinity") ? 8 : 3);
-  if (starts_with(at, "nan")) return n->form = 'n', at + 3;
+  if (starts_with(at, "nan")) return n->form = 'n', past_tag(at + 3);
   int is_hex = has_hex_prefix(at) && isxdigit(at[2 + (at[2] == '.')]), has_point = 0, has_digit = 0;
   int base = is_hex ? 16 : 10, weight = is_hex ? 4 : 1;
   for (at += 2 * is_hex; digit_value(*at) < base || (*at == '.' && !has_point); at++) {

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::acsl::Contract;
 use crate::ctype::{Declaration, Key};
+use crate::escapes::Escapes;
 use crate::read::{Reader, Unit, read_all};
 use crate::selection::{self, Selected};
 use crate::worker::{self, with_deep_stack};
@@ -32,6 +33,7 @@ pub struct Codebase {
     pub(crate) references: FxHashMap<Key, Vec<Key>>,
     /// The definitions that may write each static object.
     pub(crate) writers: FxHashMap<Key, Vec<Key>>,
+    escapes: OnceLock<Escapes>,
     /// By unit and position.
     contracts: FxHashMap<Key, Vec<(usize, usize)>>,
     /// Read when first needed. Its text is the last of `sources`.
@@ -176,10 +178,10 @@ impl Codebase {
                 best.push(declaration.key());
             }
         }
-        let (files, unread, references, writers, contracts, models) = Default::default();
+        let (files, unread, references, writers, escapes, contracts, models) = Default::default();
         let sources = Arc::new(sources);
         let mut linked =
-            Self { units, files, unread, sources, target, externals, references, writers, contracts, models };
+            Self { units, files, unread, sources, target, externals, references, writers, escapes, contracts, models };
         let [mut references, mut writers]: [FxHashMap<Key, Vec<Key>>; 2] = Default::default();
         let mut contracts = FxHashMap::<Key, Vec<(usize, usize)>>::default();
         for unit in &linked.units {
@@ -205,6 +207,10 @@ impl Codebase {
         }
         (linked.references, linked.writers, linked.contracts) = (references, writers, contracts);
         linked
+    }
+
+    pub(crate) fn escapes(&self) -> &Escapes {
+        self.escapes.get_or_init(|| Escapes::of(self))
     }
 
     pub(crate) fn declaration(&self, (unit, id): Key) -> Declaration<'_> {

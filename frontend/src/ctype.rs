@@ -126,6 +126,20 @@ impl<'a> CType<'a> {
         })
     }
 
+    /// The type of its elements, or those of its members.
+    pub fn components(self) -> impl Iterator<Item = Self> {
+        self.array().map(|array| array.0).into_iter().chain(self.fields().map(|field| field.ty))
+    }
+
+    /// Whether two types are one but for qualifiers, even in different units.
+    pub fn is_same(self, other: CType) -> bool {
+        let names = |ty: CType| ty.fields().map(|field| (field.name.to_string(), field.offset)).collect::<Vec<_>>();
+        if std::ptr::eq(self.unit, other.unit) {
+            return self.kind() == other.kind();
+        }
+        (self.scalar(), self.size(), names(self)) == (other.scalar(), other.size(), names(other))
+    }
+
     /// Looks inside anonymous members too.
     pub fn field(self, name: &str) -> Option<Field<'a>> {
         self.fields().find_map(|field| match field.name {

@@ -15,6 +15,7 @@ mod builder;
 mod codebase;
 mod constant;
 mod ctype;
+mod escapes;
 mod flow;
 mod fpcore;
 mod harness;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::builder::BYTE;
 use crate::ctype::{CType, Declaration, Key};
+use crate::parts::Part;
 use crate::read::Unit;
 use crate::{Codebase, Error, Result, constant, lower};
 
@@ -24,11 +25,15 @@ pub struct Linker<'a> {
     pub globals: Table<GlobalId, Global>,
     /// The globals that the source declares.
     pub variables: Vec<(Declaration<'a>, GlobalId)>,
+    /// Where the address of each compound literal at file scope is: the variable, the offset in it, and that in the literal.
+    pub holders: FxHashMap<GlobalId, (Declaration<'a>, u64, i64)>,
     pub assumptions: Vec<String>,
     /// Whether a `volatile` with static storage is fresh at each read.
     pub fresh_volatiles: bool,
     /// Whether one that is reached through a pointer is.
     pub fresh_through_pointers: bool,
+    /// See [`crate::Entry::observed`].
+    pub observed: &'a [String],
     /// Each call of a function that the source does not define.
     pub external_calls: Vec<(&'a str, Span)>,
     /// The functions among those that have no model either.
@@ -68,9 +73,11 @@ impl<'a> Linker<'a> {
             functions: Table::default(),
             globals: Table::default(),
             variables: Vec::new(),
+            holders: FxHashMap::default(),
             assumptions: Vec::new(),
             fresh_volatiles: true,
             fresh_through_pointers: true,
+            observed: &[],
             external_calls: Vec::new(),
             unknown: BTreeSet::new(),
             pending: Vec::new(),
@@ -151,8 +158,41 @@ impl<'a> Linker<'a> {
         self.variables.push((variable, id));
         let mut initial = BTreeMap::new();
         self.initialise(variable, 0, &mut initial)?;
+        for (&offset, value) in &initial {
+            if let Initial::Address(target, inside) = *value
+                && self.globals[target].object.name.is_empty()
+            {
+                self.holders.entry(target).or_insert((variable, offset, inside));
+            }
+        }
         self.globals[id].initial = initial.into_iter().collect();
         Ok(id)
+    }
+
+    /// The object of a variable that has been linked.
+    pub fn id_of(&self, variable: Declaration) -> GlobalId {
+        self.variable_ids[&variable.key()]
+    }
+
+    /// Whether any function that has been lowered allocates there.
+    pub fn uses_heap(&self) -> bool {
+        let blocks = self.functions.values().flatten().flat_map(|function| function.blocks.values());
+        let mut statements = blocks.flat_map(|block| &block.statements);
+        statements.any(|it| matches!(it.instruction, Instruction::Allocate { on_stack: false, .. }))
+    }
+
+    pub fn is_linked(&self, variable: Key) -> bool {
+        self.variable_ids.contains_key(&variable)
+    }
+
+    /// All of a linked variable. A compound literal goes by the name of the pointer to it.
+    pub fn whole(&self, variable: Declaration<'a>) -> Part<'a> {
+        let (own, ty) = (Part::whole(variable.name(), variable.ty()), variable.ty());
+        let Some(&(holder, offset, _)) = self.holders.get(&self.id_of(variable)) else { return own };
+        match self.whole(holder).find(offset, Some(Type::Pointer)) {
+            Some(pointer) if ty.array().is_some() => Part::whole(pointer.name, ty),
+            pointer => pointer.and_then(|pointer| Part::pointees(&pointer.name, ty, 1).next()).unwrap_or(own),
+        }
     }
 
     /// A constant of arithmetic type. Where it cannot carry its ideal value, the report says so.

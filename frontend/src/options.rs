@@ -77,6 +77,8 @@ pub struct Entry {
     pub lengths: Vec<String>,
     /// Also call this function, and assert that the two agree.
     pub against: Option<Against>,
+    /// Names that are also observed where a whole struct is assigned, and after a call that is given their address.
+    pub observed: Vec<String>,
 }
 
 /// A second implementation of the entry. With neither allowance, results must be the same bit for bit, or both NaN.

@@ -1,5 +1,6 @@
 //! The scalars inside an object, under the names that users write.
 
+use fprec_model::Type;
 use rucc_types::ArrayLen;
 
 use crate::ctype::{Bits, CType, Field};
@@ -37,15 +38,33 @@ impl<'a> Part<'a> {
         Self { name, offset: self.offset + field.offset, ty: field.ty, bits: field.bits }
     }
 
+    fn members(&self) -> impl Iterator<Item = Self> {
+        self.ty.fields().filter(|field| !field.name.is_empty() || field.bits.is_none()).map(|field| self.member(field))
+    }
+
+    /// How many of its bits are not padding. For a union, those of its fullest member.
+    pub fn bits_covered(&self) -> u64 {
+        let members = self.members().map(|member| member.bits_covered());
+        match (self.bits, self.ty.array()) {
+            (Some(bits), _) => bits.width.into(),
+            (_, Some((element, ArrayLen::Fixed(length)))) => {
+                self.element(element, 0).bits_covered().saturating_mul(length)
+            }
+            _ if self.ty.is_union() => members.max().unwrap_or(0),
+            _ if self.ty.is_record() => members.fold(0, u64::saturating_add),
+            _ => self.ty.size().unwrap_or(0) * 8,
+        }
+    }
+
     /// Its scalars, in order. Of a union it takes one member: one that is `wanted`, or else the most telling.
     pub fn scalars(self, wanted: &dyn Fn(&str) -> bool, found: &mut Vec<Self>) {
-        let members = self.ty.fields().filter(|field| !field.name.is_empty() || field.bits.is_none());
-        let members = members.map(|field| self.member(field));
+        let members = self.members();
         if let Some((element, ArrayLen::Fixed(length))) = self.ty.array() {
             (0..length).for_each(|index| self.element(element, index).scalars(wanted, found));
         } else if self.ty.is_union() {
             let merit = |part: &Self| {
-                (part.ty.size(), part.name != self.name && wanted(&part.name), has_float(part.ty), part.ty.is_record())
+                let (is_wanted, bits) = (part.name != self.name && wanted(&part.name), part.bits_covered());
+                (part.ty.size(), is_wanted, has_float(part.ty), bits, part.ty.is_record())
             };
             let members: Vec<_> = members.collect();
             members.into_iter().rev().max_by_key(merit).into_iter().for_each(|best| best.scalars(wanted, found));
@@ -78,7 +97,7 @@ impl<'a> Part<'a> {
     }
 
     /// The scalar of type `ty` that starts at `offset`.
-    pub fn find(self, offset: u64, ty: CType) -> Option<Self> {
+    pub fn find(self, offset: u64, ty: Option<Type>) -> Option<Self> {
         let inside = offset.checked_sub(self.offset).filter(|&inside| Some(inside) < self.ty.size())?;
         if let Some((element, _)) = self.ty.array() {
             self.element(element, inside.checked_div(element.size()?)?).find(offset, ty)
@@ -87,7 +106,7 @@ impl<'a> Part<'a> {
             let mut fields = self.ty.fields().filter(|field| field.bits.is_none()).filter(covers);
             fields.find_map(|field| self.member(field).find(offset, ty))
         } else {
-            (inside == 0 && self.ty.scalar() == ty.scalar()).then_some(self)
+            (inside == 0 && self.ty.scalar() == ty).then_some(self)
         }
     }
 }
@@ -103,15 +122,15 @@ pub fn scalar_count(ty: CType) -> u64 {
 }
 
 pub fn has_volatile(ty: CType) -> bool {
-    ty.is_volatile()
-        || ty.array().is_some_and(|(element, _)| has_volatile(element))
-        || ty.fields().any(|field| has_volatile(field.ty))
+    ty.is_volatile() || ty.components().any(has_volatile)
+}
+
+pub fn has_union(ty: CType) -> bool {
+    ty.is_union() || ty.components().any(has_union)
 }
 
 fn has_float(ty: CType) -> bool {
-    ty.is_float()
-        || ty.array().is_some_and(|(element, _)| has_float(element))
-        || ty.fields().any(|field| has_float(field.ty))
+    ty.is_float() || ty.components().any(has_float)
 }
 
 /// One spelling for each name: `p->x` is `p[0].x`, and `*p` is `p[0]`.

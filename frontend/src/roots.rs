@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Codebase;
 use crate::ctype::{Declaration, Key};
 
-type Edges = FxHashMap<Key, Vec<Key>>;
+pub type Edges = FxHashMap<Key, Vec<Key>>;
 
 impl Codebase {
     /// Those that no other calls, in source order; then one of each cycle of calls that they do not reach.

@@ -13,7 +13,7 @@ use rucc_sema::Definition;
 
 use crate::Steps;
 use crate::ctype::{CType, Declaration, Signature};
-use crate::harness::{Call, Plan, Setting, Source};
+use crate::harness::{Call, Output, Plan, Setting, Source};
 use crate::linker::Linker;
 use crate::lower::{MOST_RETURNED, is_assertion, is_assumption, is_failure, is_nondet};
 use crate::parts::Part;
@@ -232,7 +232,7 @@ impl<'a> Writer<'_, 'a> {
             .collect();
         let mut body = String::new();
         for &(variable, object) in self.linker.variables.iter().filter(|_| !written.is_empty()) {
-            let parts = Part::whole(variable.name(), variable.ty()).numbers(written.len() as u64);
+            let parts = self.linker.whole(variable).numbers(written.len() as u64);
             for part in parts.into_iter().flatten().filter(|part| written.contains(part.name.as_str())) {
                 let input = crate::lower::any_value(&part, part.ty.scalar().unwrap_or(Type::Bool));
                 let store =
@@ -247,6 +247,9 @@ impl<'a> Writer<'_, 'a> {
     fn address(&mut self, id: GlobalId) -> String {
         let (global, name) = (&self.linker.globals[id], format!("fprec_object_{}", id.index()));
         let variable = self.linker.variables.iter().find(|(_, own)| *own == id).map(|(variable, _)| *variable);
+        if let Some(&(holder, offset, inside)) = self.linker.holders.get(&id) {
+            return format!("({} - {inside})", self.pointer_at(self.linker.id_of(holder), offset));
+        }
         match variable {
             Some(variable) if !variable.is_external() => return format!("(char *)&{}", variable.name()),
             _ if !self.objects.insert(id) => {}
@@ -266,9 +269,20 @@ impl<'a> Writer<'_, 'a> {
         name
     }
 
+    fn output_address(&mut self, output: &Output) -> String {
+        match output.pointer {
+            Some((holder, offset)) => self.pointer_at(holder, offset),
+            None => self.address(output.object),
+        }
+    }
+
+    fn pointer_at(&mut self, holder: GlobalId, offset: u64) -> String {
+        format!("*(char **)({} + {offset})", self.address(holder))
+    }
+
     fn value(&mut self, source: &Source) -> String {
         match *source {
-            Source::Input(ref input) => self.take(&input.name, input.ty),
+            Source::Input(ref input) | Source::Moved(ref input, _) => self.take(&input.name, input.ty),
             Source::Address(Operand::Global(id)) => format!("(void *){}", self.address(id)),
             Source::Address(Operand::Null) => "(void *)0".into(),
             Source::Address(_) => "(void *)fprec_callback".into(),
@@ -286,6 +300,9 @@ impl<'a> Writer<'_, 'a> {
         }
         let (place, value) = (format!("{} + {}", self.address(*object), part.offset), self.value(source));
         let statement = match part.bits {
+            _ if let Source::Moved(_, new) = *source => {
+                format!("  if ({value}) {{ FPREC_SET(void *, {place}, {}); }}\n", self.value(&Source::Address(new)))
+            }
             Some(bits) => format!("  fprec_put({place}, {}, {}, {value});\n", bits.shift, bits.width),
             None => format!("  FPREC_SET({}, {place}, {value});\n", c_type(part.ty)),
         };
@@ -297,7 +314,7 @@ impl<'a> Writer<'_, 'a> {
     }
 
     /// Passes each of `outputs`, and the result, to `FPREC_OUTPUT`.
-    fn call(&mut self, call: &Call<'a>, outputs: Option<&[(GlobalId, Part<'a>)]>) -> String {
+    fn call(&mut self, call: &Call<'a>, outputs: Option<&[Output<'a>]>) -> String {
         let function = call.preconditions.function;
         let (mut text, mut arguments) = (String::new(), Vec::new());
         for (index, (parameter, (source, settings))) in function.parameters().zip(&call.arguments).enumerate() {
@@ -328,7 +345,7 @@ impl<'a> Writer<'_, 'a> {
         };
         let returned = has_result.then(|| Part::whole("return", returns).numbers(MOST_RETURNED)).flatten();
         let returned = returned.into_iter().flatten().map(|part| ("(char *)&fprec_result".to_owned(), part));
-        let written: Vec<_> = outputs.iter().map(|(object, part)| (self.address(*object), part.clone())).collect();
+        let written: Vec<_> = outputs.iter().map(|output| (self.output_address(output), output.part.clone())).collect();
         for (object, part) in returned.chain(written).filter(|(_, part)| part.bits.is_none() && part.ty.is_number()) {
             let _ = writeln!(
                 text,

@@ -2,13 +2,15 @@
 
 use fprec_model::program::Input;
 use rucc_ast::{BinaryOp, UnaryOp};
-use rucc_base::Interner;
+use rucc_base::{Interner, Symbol};
 use rucc_sema::{Const, Conversion, DeclId, DeclKind, ExprId, ExprKind, StorageDuration, Tast};
-use rucc_types::{Qualifiers, Types};
-use rustc_hash::FxHashSet;
+use rucc_types::{Qualifiers, TypeId, TypeKind, Types};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// These take a pointer to `const`, and return a writable one into the same object.
 const SEARCHES: [&str; 5] = ["bsearch", "memchr", "strchr", "strrchr", "strstr"];
+/// These write what their first argument points to, pointers and all.
+const COPIES: [&str; 3] = ["memcpy", "memmove", "memset"];
 
 #[derive(Default)]
 pub struct Usage {
@@ -20,12 +22,36 @@ pub struct Usage {
     pub calls: Vec<(DeclId, Option<DeclId>)>,
     /// An owner, and a static object that it assigns or gives a writable pointer to.
     pub writes: Vec<(DeclId, DeclId)>,
-    /// Functions that may write through a pointer that they found in memory.
+    /// Those among the writes whose pointer may outlast the expression.
+    pub escapes: Vec<(DeclId, DeclId)>,
+    /// An owner, and a pointer or a struct that it sets outside its local variables.
+    pub stores: Vec<(DeclId, Store)>,
+    /// An owner, a function that this unit does not define, and the type of a pointer or a struct that is passed to it.
+    pub handovers: Vec<(DeclId, DeclId, TypeId)>,
+    /// Functions that may write through a pointer that they found in memory, or made from an integer.
     pub indirect_writers: FxHashSet<DeclId>,
     /// Variables that are the operand of `&`.
     pub addressed: FxHashSet<DeclId>,
     /// Whether a constant is cast to a pointer, as the address of a device is.
     pub has_devices: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Store {
+    /// The static object that is written, unless that is done through a pointer.
+    pub variable: Option<DeclId>,
+    pub ty: TypeId,
+    /// The innermost member that is named.
+    pub member: Option<Symbol>,
+}
+
+/// The most that is done with an object, or through a pointer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    Read,
+    Write,
+    /// A writable pointer goes where it is not followed.
+    Escape,
 }
 
 impl Usage {
@@ -38,7 +64,7 @@ impl Usage {
         }
         usage.owners.sort_by_key(|owner| owner.0.lo);
         let mut uses = Uses::new(tree, types, names);
-        uses.read_only = uses.read_only_parameters();
+        uses.parameters = uses.of_parameters();
         expressions(tree).for_each(|id| usage.note(id, &uses));
         usage
     }
@@ -53,12 +79,19 @@ impl Usage {
         let Uses { tree, types, .. } = *uses;
         let owner = || self.owner(tree.expr_span(id).lo);
         match tree[id].kind {
-            ExprKind::Decl(named) if !is_local(tree, named) => {
+            ExprKind::Decl(named) | ExprKind::CompoundLiteral(named) if !is_local(tree, named) => {
                 let Some(owner) = owner() else { return };
                 self.references.push((owner, named));
-                if tree[named].kind == DeclKind::Object && uses.may_change(id) {
-                    self.writes.push((owner, named));
-                }
+                let used = if tree[named].kind == DeclKind::Object { uses.of_lvalue(id) } else { Use::Read };
+                self.writes.extend((used >= Use::Write).then_some((owner, named)));
+                self.escapes.extend((used == Use::Escape).then_some((owner, named)));
+            }
+            ExprKind::Assign { lhs: lvalue, .. }
+            | ExprKind::Unary {
+                op: UnaryOp::PreInc | UnaryOp::PostInc | UnaryOp::PreDec | UnaryOp::PostDec,
+                operand: lvalue,
+            } if may_hold_pointer(types, tree[lvalue].ty) => {
+                self.stores.extend(owner().zip(uses.store(lvalue)));
             }
             ExprKind::Unary { op: UnaryOp::AddrOf, operand } => {
                 if let ExprKind::Decl(named) = tree[operand].kind {
@@ -71,15 +104,41 @@ impl Usage {
                     rucc_types::is_void(types, pointee)
                         || rucc_types::is_complete(types, pointee) && !rucc_types::is_function(types, pointee)
                 });
-                if from_memory && to_data && uses.may_write_through(id) {
+                if from_memory && to_data && uses.of_pointer(id) != Use::Read {
                     self.indirect_writers.extend(owner());
                 }
             }
-            ExprKind::Call { callee, .. } => self.calls.extend(owner().map(|owner| (owner, called(tree, callee)))),
-            ExprKind::Cast(_) => self.has_devices |= is_device_address(tree, types, id),
+            ExprKind::Call { callee, args } => {
+                let Some(owner) = owner() else { return };
+                self.calls.push((owner, called(tree, callee)));
+                let Some(callee) = called(tree, callee).filter(|&callee| tree[callee].body.is_none()) else { return };
+                let mut given = tree[args].iter().map(|&argument| tree[uncast(tree, argument)].ty);
+                if COPIES.contains(&uses.name(callee)) {
+                    let ty = given
+                        .next()
+                        .and_then(|to| rucc_types::pointee(types, to))
+                        .filter(|&ty| may_hold_pointer(types, ty));
+                    self.stores.extend(ty.map(|ty| (owner, Store { variable: None, ty, member: None })));
+                } else if !crate::read::is_standard(uses.name(callee)) {
+                    self.handovers
+                        .extend(given.filter(|&ty| may_hold_pointer(types, ty)).map(|ty| (owner, callee, ty)));
+                }
+            }
+            ExprKind::Cast(_) if is_device_address(tree, types, id) => self.has_devices = true,
+            ExprKind::Cast(operand) if rucc_types::is_pointer(types, tree[id].ty) => {
+                let is_forged =
+                    !rucc_types::is_pointer(types, tree[uncast(tree, operand)].ty) && !is_constant(tree, operand);
+                if is_forged && uses.of_pointer(id) != Use::Read {
+                    self.indirect_writers.extend(owner());
+                }
+            }
             _ => {}
         }
     }
+}
+
+fn may_hold_pointer(types: &Types, ty: TypeId) -> bool {
+    matches!(types.kind(types.canonical(ty)), TypeKind::Pointer(_) | TypeKind::Record(_))
 }
 
 /// Whether an expression casts to a pointer a constant other than 0, or a device's address plus an offset.
@@ -110,7 +169,9 @@ pub fn is_device_address(tree: &Tast, types: &Types, id: ExprId) -> bool {
 /// What is under the conversions between pointers and integers.
 fn uncast(tree: &Tast, id: ExprId) -> ExprId {
     match tree[id].kind {
-        ExprKind::Cast(operand) | ExprKind::Convert { kind: Conversion::Arithmetic, operand } => uncast(tree, operand),
+        ExprKind::Cast(operand) | ExprKind::Convert { kind: Conversion::Arithmetic | Conversion::Pointer, operand } => {
+            uncast(tree, operand)
+        }
         _ => id,
     }
 }
@@ -136,7 +197,8 @@ struct Uses<'a> {
     types: &'a Types,
     names: &'a Interner,
     parents: Vec<Option<ExprId>>,
-    read_only: FxHashSet<DeclId>,
+    /// What each function does through its pointer parameters.
+    parameters: FxHashMap<DeclId, Use>,
 }
 
 impl<'a> Uses<'a> {
@@ -156,60 +218,94 @@ impl<'a> Uses<'a> {
                 _ => {}
             }
         }
-        Self { tree, types, names, parents, read_only: FxHashSet::default() }
+        Self { tree, types, names, parents, parameters: FxHashMap::default() }
     }
 
-    fn read_only_parameters(&self) -> FxHashSet<DeclId> {
+    fn name(&self, function: DeclId) -> &'a str {
+        let name = self.tree[function].name.map_or("", |name| self.names.resolve(name));
+        name.strip_prefix("__builtin_").unwrap_or(name)
+    }
+
+    /// `None` for a part of a local variable.
+    fn store(&self, mut lvalue: ExprId) -> Option<Store> {
+        let (tree, types) = (self.tree, self.types);
+        let mut store = Store { variable: None, ty: tree[lvalue].ty, member: None };
+        loop {
+            lvalue = match tree[lvalue].kind {
+                ExprKind::Decl(named) => {
+                    return (!is_local(tree, named)).then_some(Store { variable: Some(named), ..store });
+                }
+                ExprKind::Member { base, field } => {
+                    if let TypeKind::Record(record) = types.kind(types.canonical(tree[base].ty)) {
+                        store.member = store.member.or(types.record_info(record).fields[field as usize].name);
+                    }
+                    base
+                }
+                ExprKind::Subscript { base, .. }
+                    if let ExprKind::Convert { kind: Conversion::ArrayDecay, operand } = tree[base].kind =>
+                {
+                    operand
+                }
+                _ => return Some(store),
+            };
+        }
+    }
+
+    fn of_parameters(&self) -> FxHashMap<DeclId, Use> {
         let tree = self.tree;
-        let mut found: FxHashSet<_> = tree.top_level().iter().flat_map(|&id| &tree[tree[id].params]).copied().collect();
+        let all = tree.top_level().iter().flat_map(|&id| &tree[tree[id].params]);
+        let mut found: FxHashMap<_, _> = all.map(|&parameter| (parameter, Use::Read)).collect();
         for id in expressions(tree) {
             if let ExprKind::Decl(named) = tree[id].kind
-                && rucc_types::is_pointer(self.types, tree[id].ty)
-                && (self.may_change(id) || self.parents[id.index()].is_some_and(|value| self.may_write_through(value)))
+                && let Some(most) = found.get_mut(&named).filter(|_| rucc_types::is_pointer(self.types, tree[id].ty))
             {
-                found.remove(&named);
+                *most = match (self.of_lvalue(id), self.parents[id.index()]) {
+                    (Use::Read, value) => value.map_or(Use::Read, |value| self.of_pointer(value)).max(*most),
+                    _ => Use::Escape,
+                };
             }
         }
         found
     }
 
-    fn may_change(&self, lvalue: ExprId) -> bool {
-        let Some(parent) = self.parents[lvalue.index()] else { return false };
+    fn of_lvalue(&self, lvalue: ExprId) -> Use {
+        let Some(parent) = self.parents[lvalue.index()] else { return Use::Read };
         match self.tree[parent].kind {
-            ExprKind::Member { .. } => self.may_change(parent),
+            ExprKind::Member { .. } => self.of_lvalue(parent),
             ExprKind::Convert { kind: Conversion::ArrayDecay, .. } | ExprKind::Unary { op: UnaryOp::AddrOf, .. } => {
-                self.may_write_through(parent)
+                self.of_pointer(parent)
             }
-            ExprKind::Convert { .. } => false,
-            _ => true,
+            ExprKind::Convert { .. } => Use::Read,
+            _ => Use::Write,
         }
     }
 
     /// A pointer to `const` is followed as far as the expression goes, since a cast or a search may drop that.
-    fn may_write_through(&self, pointer: ExprId) -> bool {
+    fn of_pointer(&self, pointer: ExprId) -> Use {
         let tree = self.tree;
         let qualifiers = |pointee| self.types.object_quals(self.types.canonical(pointee));
         let is_const =
             rucc_types::pointee(self.types, tree[pointer].ty).is_some_and(|it| qualifiers(it).has(Qualifiers::CONST));
-        let Some(parent) = self.parents[pointer.index()] else { return !is_const };
+        let lost = if is_const { Use::Read } else { Use::Escape };
+        let Some(parent) = self.parents[pointer.index()] else { return lost };
         match tree[parent].kind {
-            ExprKind::Subscript { .. } | ExprKind::Unary { op: UnaryOp::Deref, .. } => self.may_change(parent),
+            ExprKind::Subscript { .. } | ExprKind::Unary { op: UnaryOp::Deref, .. } => self.of_lvalue(parent),
             ExprKind::Binary { .. } | ExprKind::Convert { .. } | ExprKind::Cast(_)
                 if rucc_types::is_pointer(self.types, tree[parent].ty) =>
             {
-                self.may_write_through(parent)
+                self.of_pointer(parent)
             }
-            ExprKind::Binary { .. } | ExprKind::Convert { kind: Conversion::Bool, .. } => false,
-            ExprKind::Call { callee, .. } if is_const => {
-                let name = called(tree, callee).and_then(|function| tree[function].name);
-                name.is_some_and(|name| SEARCHES.contains(&self.names.resolve(name))) && self.may_write_through(parent)
-            }
-            ExprKind::Call { callee, args } => {
-                let parameters = called(tree, callee).map_or(&[][..], |function| &tree[tree[function].params]);
-                let mut pairs = tree[args].iter().zip(parameters);
-                !pairs.any(|(&argument, parameter)| argument == pointer && self.read_only.contains(parameter))
-            }
-            _ => !is_const,
+            ExprKind::Binary { .. } | ExprKind::Convert { kind: Conversion::Bool, .. } => Use::Read,
+            ExprKind::Call { callee, args } => match called(tree, callee) {
+                Some(function) if is_const && SEARCHES.contains(&self.name(function)) => self.of_pointer(parent),
+                Some(function) if !is_const && COPIES.contains(&self.name(function)) => Use::Write,
+                Some(function) if !is_const => {
+                    let parameter = tree[args].iter().zip(&tree[tree[function].params]).find(|pair| *pair.0 == pointer);
+                    parameter.and_then(|(_, parameter)| self.parameters.get(parameter)).copied().unwrap_or(lost)
+                }
+                _ => lost,
+            },
+            _ => lost,
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::linker::Linker;
 use crate::parts::canonical;
 
 /// Goes before the name of a variable that another hides.
-const HIDDEN: &str = "::";
+pub const HIDDEN: &str = "::";
 
 pub struct Preconditions<'a> {
     pub function: Declaration<'a>,

@@ -16,9 +16,9 @@ mod state;
 use std::sync::Arc;
 
 use bounds::Preconditions;
-use fprec_model::Op;
-use fprec_model::program::{Operand, Program, Role, Terminator};
-pub use plan::{Call, Plan, Setting, Source};
+use fprec_model::program::{Instruction, Operand, Program, Role, Terminator};
+use fprec_model::{Op, Type};
+pub use plan::{Call, Output, Plan, Setting, Source};
 use ranges::Options;
 use rival::Rival;
 
@@ -50,6 +50,7 @@ pub fn program<'a>(
     let assumed = assumed.collect::<Result<Vec<Term>>>()?;
 
     let mut linker = Linker::new(codebase, sources);
+    linker.observed = &entry.observed;
     let is_whole_program = function.name() == "main";
     (linker.fresh_volatiles, linker.fresh_through_pointers) =
         (fresh_volatiles, !is_whole_program || has_volatiles(codebase));
@@ -106,9 +107,7 @@ impl<'a> Lowering<'a, '_> {
         if let Some(result) = result {
             self.observe_result(Role::Output, result, Signature::of(function).returns)?;
         }
-        plan.outputs
-            .iter()
-            .try_for_each(|(object, part)| self.observe_part(Role::Output, Operand::Global(*object), part))?;
+        plan.outputs.iter().try_for_each(|output| self.observe_output(output))?;
 
         rival.into_iter().try_for_each(|rival| self.compare_with_rival(plan, rival, &arguments, result))?;
 
@@ -123,9 +122,30 @@ impl<'a> Lowering<'a, '_> {
         Ok(())
     }
 
+    fn observe_output(&mut self, output: &Output<'a>) -> Result<()> {
+        let Some((object, exists)) = self.follow(output) else {
+            return self.observe_part(Role::Output, Operand::Global(output.object), &output.part);
+        };
+        let end = self.code.block();
+        self.code.unless(exists, end);
+        self.observe_part(Role::Output, object, &output.part)?;
+        self.code.fall_into(end);
+        Ok(())
+    }
+
+    /// For an output behind a pointer that may have changed: where that points, and whether the part exists there.
+    fn follow(&mut self, Output { part, pointer, .. }: &Output) -> Option<(Operand, Operand)> {
+        let (holder, offset) = (*pointer)?;
+        let at = self.code.offset_by(Operand::Global(holder), offset);
+        let address = self.code.load(Type::Pointer, at, false);
+        let room = self.code.define(OFFSET, |to| Instruction::Room { to, address, writes: true });
+        let needed = self.code.size(part.offset + part.ty.size()?);
+        Some((address, self.code.apply(Op::Le, &[needed, room])))
+    }
+
     fn produce(&mut self, source: &Source) -> Operand {
         match *source {
-            Source::Input(ref input) => self.code.input(input.clone()),
+            Source::Input(ref input) | Source::Moved(ref input, _) => self.code.input(input.clone()),
             Source::Address(address) => address,
             Source::Number(ty, number) => self.code.number(ty, number),
         }
@@ -137,6 +157,13 @@ impl<'a> Lowering<'a, '_> {
             let value = self.produce(source);
             for object in [*object].into_iter().chain(rival.and_then(|rival| rival.twin(*object))) {
                 let place = self.inside(Operand::Global(object), part.offset, part.ty, part.bits);
+                let value = match *source {
+                    Source::Moved(_, new) => {
+                        let (stays, old) = (self.code.apply_with(Op::Eq, value, 0), self.read(place)?);
+                        self.code.apply(Op::Select, &[stays, old, new])
+                    }
+                    _ => value,
+                };
                 self.write(place, value)?;
             }
         }

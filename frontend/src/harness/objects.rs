@@ -7,12 +7,13 @@ use fprec_model::{Span, Type};
 use rucc_types::{ArrayLen, IntKind};
 
 use super::bounds::Preconditions;
-use super::plan::{Life, Planner, Root, Setting, Source};
+use super::plan::{Life, Output, Planner, Root, Setting, Source};
 use crate::Result;
 use crate::acsl::{Binding, Scope, Term};
 use crate::ctype::{CType, Declaration};
 use crate::linker::Job;
-use crate::parts::{Part, canonical, scalar_count};
+use crate::lower::flag;
+use crate::parts::{Part, canonical, has_union, scalar_count};
 
 /// The length of an array, and the most of a count, of which nothing is known.
 pub const USUAL_LENGTH: i64 = 16;
@@ -98,7 +99,7 @@ impl<'a> Planner<'a, '_> {
         if pointee.signature().is_some() {
             return Ok(Operand::Function(self.linker.request(Job::Unknown(pointee, root.span))));
         }
-        let is_recursive = pointee.is_record() && self.ancestors.iter().any(|ancestor| is_same(*ancestor, pointee));
+        let is_recursive = pointee.is_record() && self.ancestors.iter().any(|ancestor| ancestor.is_same(pointee));
         if is_recursive || self.ancestors.len() > DEEPEST_POINTER {
             self.linker.assume(format!("`{}` is null", pointer.name));
             return Ok(Operand::Null);
@@ -126,6 +127,23 @@ impl<'a> Planner<'a, '_> {
         Ok(Operand::Global(id))
     }
 
+    /// Whether the code may point a global's pointer elsewhere than its initialiser does.
+    fn may_move(&mut self, pointer: &Part<'a>) -> bool {
+        let (Some((variable, writers)), codebase) = (&self.global, self.linker.codebase) else { return false };
+        let may_move = codebase.escapes().may_set(codebase, writers, Some(variable.key()), pointer);
+        if !may_move {
+            self.linker
+                .assume("a pointer in a global keeps its initial value, unless the code that fprec was given sets it");
+        }
+        may_move
+    }
+
+    /// Whether the init function may set a pointer in the object that it shares with the entry.
+    fn is_set_up(&self, pointer: &Part<'a>) -> bool {
+        let (codebase, variable) = (self.linker.codebase, self.global.as_ref().map(|global| global.0.key()));
+        self.init.is_some_and(|init| codebase.escapes().may_set(codebase, &[init.key()], variable, pointer))
+    }
+
     fn count_scalars(&self, more: u64, name: &str, span: Span) -> Result<()> {
         if self.scalars.saturating_add(more) > MOST_SCALARS {
             return Err(self
@@ -148,18 +166,24 @@ impl<'a> Planner<'a, '_> {
         for whole in wholes {
             self.count_scalars(scalar_count(whole.ty), &whole.name, root.span)?;
             self.scalars += scalar_count(whole.ty);
-            whole.scalars(&|name| self.options.mentions(name) || root.preconditions.mentions(name), &mut parts);
+            let (first, has_unions) = (parts.len(), has_union(whole.ty));
+            whole.clone().scalars(&|name| self.options.mentions(name) || root.preconditions.mentions(name), &mut parts);
+            let covered = || parts[first..].iter().map(Part::bits_covered).sum::<u64>();
+            if has_unions && !matches!(root.life, Life::Initialised { .. }) && Some(covered() / 8) < whole.ty.size() {
+                self.linker.assume("padding in the inputs is zero, even where another member of a union covers it");
+            }
         }
         let written = if is_output { self.footprints.written(reached) } else { Vec::new() };
         for part in parts {
             let (start, end) = (part.offset as i64, (part.offset + part.ty.size().unwrap_or(1)) as i64);
             if written.iter().any(|stretch| stretch.start < end && start < stretch.end) {
-                self.outputs.push((object, part.clone()));
+                self.outputs.push(Output { object, part: part.clone(), pointer: None });
             }
             let is_preset =
                 self.linker.globals[object].initial.binary_search_by_key(&part.offset, |entry| entry.0).is_ok();
             let (source, is_fresh) = match part.ty.scalar() {
-                Some(Type::Pointer) if is_preset || matches!(root.life, Life::Initialised { .. }) => continue,
+                Some(Type::Pointer) if matches!(root.life, Life::Initialised { .. }) => continue,
+                Some(Type::Pointer) if is_preset && !self.may_move(&part) => continue,
                 Some(Type::Pointer) => {
                     let reached = self.footprints.children(reached, part.offset);
                     let (is_fresh, mut behind) = (root.life == Life::Fresh, root);
@@ -167,7 +191,15 @@ impl<'a> Planner<'a, '_> {
                         self.linker.assume(format!("what `{}` points to lasts from one call to the next", part.name));
                         behind.life = Life::Lasting;
                     }
-                    (Source::Address(self.pointee(&part, None, &reached, behind)?), is_fresh)
+                    let first = self.outputs.len();
+                    let address = self.pointee(&part, None, &reached, behind)?;
+                    if root.life == Life::Shared && self.is_set_up(&part) {
+                        let direct =
+                            self.outputs[first..].iter_mut().filter(|it| Operand::Global(it.object) == address);
+                        direct.for_each(|output| output.pointer = Some((object, part.offset)));
+                    }
+                    let moved = || Source::Moved(flag(format!("{} != its initial value", part.name)), address);
+                    (if is_preset { moved() } else { Source::Address(address) }, is_fresh)
                 }
                 Some(ty) if let Some((input, is_fresh)) = self.number(&part, ty, root)? => {
                     (Source::Input(input), is_fresh)
@@ -183,13 +215,4 @@ impl<'a> Planner<'a, '_> {
         }
         Ok(())
     }
-}
-
-/// Whether two types are one but for qualifiers, even in different units.
-pub fn is_same(first: CType, second: CType) -> bool {
-    let names = |ty: CType| ty.fields().map(|field| (field.name.to_string(), field.offset)).collect::<Vec<_>>();
-    if std::ptr::eq(first.unit, second.unit) {
-        return first.kind() == second.kind();
-    }
-    (first.scalar(), first.size(), names(first)) == (second.scalar(), second.size(), names(second))
 }

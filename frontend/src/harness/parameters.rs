@@ -7,7 +7,7 @@ use fprec_model::{Type, Value};
 
 use super::bounds::Preconditions;
 use super::footprint::{Footprints, Known, Most};
-use super::objects::{LONGEST_INFERRED, USUAL_LENGTH, is_same};
+use super::objects::{LONGEST_INFERRED, USUAL_LENGTH};
 use super::plan::{Arguments, Life, Planner, Root, Source};
 use super::ranges::all_values;
 use crate::Result;
@@ -82,6 +82,16 @@ impl<'a> Planner<'a, '_> {
         for (init, (index, parameter)) in
             init.into_iter().flat_map(|init| init.function.parameters().enumerate().map(move |pair| (init, pair)))
         {
+            let name = parameter.name();
+            if partners[index].is_none()
+                && self.options.mentions(name)
+                && function.parameters().any(|it| it.name() == name)
+            {
+                self.linker.assume(format!(
+                    "the range of `{name}` holds for that parameter of `{}` too",
+                    init.function.name()
+                ));
+            }
             let source = match partners[index].map(|partner| &arguments[partner].0) {
                 Some(&Source::Address(address)) => Source::Address(address),
                 _ => self.parameter(
@@ -191,7 +201,7 @@ fn partners(entry: Declaration, init: Declaration) -> Vec<Option<usize>> {
         .collect();
     let partner = |parameter: Declaration| {
         let pointee = parameter.ty().pointee().filter(|pointee| pointee.signature().is_none())?;
-        let candidates = (0..free.len()).filter(|&index| is_same(free[index].2, pointee));
+        let candidates = (0..free.len()).filter(|&index| free[index].2.is_same(pointee));
         let best = candidates.min_by_key(|&index| (free[index].1 != parameter.name(), free[index].2.is_const()))?;
         Some(free.remove(best).0)
     };

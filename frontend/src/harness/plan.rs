@@ -4,14 +4,14 @@ use fprec_model::program::{GlobalId, Input, Operand};
 use fprec_model::{Span, Type};
 use rucc_sema::Definition;
 
-use super::bounds::Preconditions;
+use super::bounds::{HIDDEN, Preconditions};
 use super::footprint::{Footprints, Most};
 use super::ranges::{Options, all_values, intersect, narrow};
 use super::state::Writers;
-use crate::ctype::{CType, Declaration};
+use crate::ctype::{CType, Declaration, Key};
 use crate::linker::Linker;
 use crate::lower::any_value;
-use crate::parts::{Part, scalar_count};
+use crate::parts::{Part, has_volatile, scalar_count};
 use crate::{Error, Result, Steps};
 
 const MOST_OUTPUTS: u64 = 4096;
@@ -20,7 +20,7 @@ pub struct Plan<'a> {
     pub once: Vec<Setting<'a>>,
     pub init: Option<Call<'a>>,
     pub entry: Call<'a>,
-    pub outputs: Vec<(GlobalId, Part<'a>)>,
+    pub outputs: Vec<Output<'a>>,
     /// Globals that are written, but too large to be outputs.
     pub unobserved: Vec<String>,
     pub steps: Steps,
@@ -40,10 +40,19 @@ pub struct Setting<'a> {
     pub span: Span,
 }
 
+pub struct Output<'a> {
+    pub object: GlobalId,
+    pub part: Part<'a>,
+    /// Where the pointer to the object is, if the init function may point it at another. That one is then the output.
+    pub pointer: Option<(GlobalId, u64)>,
+}
+
 pub enum Source {
     Input(Input),
     Address(Operand),
     Number(Type, i128),
+    /// This address if the input is not 0. Otherwise the pointer stays as it is.
+    Moved(Input, Operand),
 }
 
 /// When the parts of an object are set.
@@ -78,7 +87,7 @@ pub struct Planner<'a, 'l> {
     pub keeps_writes: bool,
     pub once: Vec<Setting<'a>>,
     pub each_call: Vec<Setting<'a>>,
-    pub outputs: Vec<(GlobalId, Part<'a>)>,
+    pub outputs: Vec<Output<'a>>,
     /// The entry's integer parameters, with the most that each is taken to be.
     pub counts: Vec<Option<Most>>,
     /// Bits for those that must be held to it, since a length depends on it.
@@ -89,6 +98,9 @@ pub struct Planner<'a, 'l> {
     pub names: Vec<String>,
     /// A second function that is called as the entry is.
     pub rival: Option<Declaration<'a>>,
+    pub init: Option<Declaration<'a>>,
+    /// The global being planned, and the functions that may write it.
+    pub global: Option<(Declaration<'a>, Vec<Key>)>,
     pub unobserved: Vec<String>,
 }
 
@@ -118,6 +130,8 @@ impl<'a> Plan<'a> {
             ancestors,
             names,
             rival,
+            init: init.as_ref().map(|init| init.function),
+            global: None,
             unobserved: Vec::new(),
         };
         planner.range_inner_inputs(&entry)?;
@@ -125,6 +139,7 @@ impl<'a> Plan<'a> {
             planner.globals(&entry, init.is_some() || entry.function.name() == "main", steps.is_none())?;
         let globals = std::mem::take(&mut planner.each_call);
         let (arguments, init_arguments) = planner.parameters(&entry, init.as_ref())?;
+        planner.note_missing_outputs(entry.function);
         planner.options.check_used(&planner.names.iter().map(String::as_str).collect::<Vec<_>>())?;
         Ok(Self {
             once: planner.once,
@@ -140,6 +155,20 @@ impl<'a> Plan<'a> {
 pub type Arguments<'a> = Vec<(Source, Vec<Setting<'a>>)>;
 
 impl<'a> Planner<'a, '_> {
+    fn note_missing_outputs(&mut self, entry: Declaration) {
+        if entry.name() != "main" && self.linker.uses_heap() {
+            self.linker.assume("what is left in allocated memory may be missing from the outputs");
+        }
+        if let Some(init) = self.init
+            && self.linker.codebase.escapes().writes_indirectly(entry.key())
+        {
+            let name = init.name();
+            self.linker.assume(format!(
+                "what is written through a pointer that `{name}` sets may be missing from the outputs"
+            ));
+        }
+    }
+
     /// Ranges also apply to what the code itself reads: nondeterministic values, devices and volatile globals.
     fn range_inner_inputs(&mut self, entry: &Preconditions<'a>) -> Result<()> {
         let is_volatile = |name: &str| {
@@ -147,11 +176,21 @@ impl<'a> Planner<'a, '_> {
             self.linker.variables.iter().any(|(variable, _)| Some(variable.name()) == root)
                 && entry.function.parameters().all(|parameter| Some(parameter.name()) != root)
         };
+        // A range on a parameter is not about a global or a function that has the same name.
+        let is_hidden = |name: &str| {
+            let root = name.split(['.', '[', '-']).next().unwrap_or(name);
+            let is_global = || self.linker.variables.iter().any(|(variable, _)| variable.name() == root);
+            entry.function.parameters().any(|it| it.name() == root && !it.ty().pointee().is_some_and(has_volatile))
+                && (self.linker.unknown.contains(root) || is_global())
+        };
         let mut ranged = Vec::new();
         for (function, body) in self.linker.functions.iter() {
             for (id, input) in body.iter().flat_map(|body| body.inputs.iter()) {
                 let limits = (!entry.bounds(&input.name).is_empty() && is_volatile(&input.name)).then_some(entry);
-                ranged.extend(self.restricted(input, limits, false, true)?.map(|input| (function, id, input)));
+                let prefix = if is_hidden(&input.name) { HIDDEN } else { "" };
+                let named = Input { name: format!("{prefix}{}", input.name), ..input.clone() };
+                let found = self.restricted(&named, limits, false, true)?;
+                ranged.extend(found.map(|found| (function, id, Input { range: found.range, ..input.clone() })));
                 self.names
                     .extend((!self.names.contains(&input.name) && self.names.len() < 6).then(|| input.name.clone()));
             }
@@ -233,7 +272,7 @@ impl<'a> Planner<'a, '_> {
         let follows_state = may_follow
             && !are_initialised
             && variables.iter().any(|(_, _, written)| written.by_entry && !written.by_others);
-        let (is_stepped, mut inputs, mut followed) = (self.is_repeated, Vec::new(), Vec::new());
+        let (is_stepped, [mut inputs, mut followed, mut held]) = (self.is_repeated, <[Vec<String>; 3]>::default());
         self.is_repeated |= follows_state;
         for (variable, id, written) in variables {
             let life = match (variable.node().state, are_initialised, written.by_others) {
@@ -246,11 +285,13 @@ impl<'a> Planner<'a, '_> {
                 _ if written.by_entry && is_stepped => Life::Lasting,
                 _ => Life::Fresh,
             };
-            let name = entry.name_of(variable);
+            let name =
+                if variable.name().is_empty() { self.linker.whole(variable).name } else { entry.name_of(variable) };
+            let shown = name.strip_suffix("->").map_or_else(|| name.clone(), |pointer| format!("*{pointer}"));
             match life {
-                Life::Initialised { is_fresh: false } => followed.push(name.clone()),
-                Life::Initialised { .. } => {}
-                _ => inputs.push(name.clone()),
+                Life::Initialised { is_fresh: false } => followed.push(shown),
+                Life::Initialised { .. } => held.extend((written.is_held && !are_initialised).then_some(shown)),
+                _ => inputs.push(shown),
             }
 
             let is_observed = written.by_entry && scalar_count(variable.ty()) <= MOST_OUTPUTS;
@@ -260,12 +301,17 @@ impl<'a> Planner<'a, '_> {
             }
             let is_ranged = self.options.has_ranges() && self.options.mentions(&name) || entry.mentions(&name);
             if is_observed || is_ranged || !matches!(life, Life::Initialised { .. }) {
-                let (lost, has_outputs) = ([self.footprints.lost()], is_observed || self.rival.is_some());
+                let (lost, has_outputs) =
+                    ([self.footprints.lost()], is_observed || written.is_written_through || self.rival.is_some());
+                self.global = Some((variable, written.functions));
                 let root = Root { preconditions: entry, life, span: variable.span(), has_outputs };
                 self.fill(id, vec![Part::whole(name, variable.ty())], &lost, root, is_observed)?;
             }
         }
-        self.is_repeated = is_stepped;
+        (self.is_repeated, self.global) = (is_stepped, None);
+        if !held.is_empty() {
+            self.linker.assume(format!("nothing writes these through the pointers to them: {}", held.join(", ")));
+        }
         if !inputs.is_empty() {
             self.linker.assume(format!(
                 "other code could have written these globals, so they are inputs: {}",

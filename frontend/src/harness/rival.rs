@@ -3,11 +3,10 @@
 //! Every object that can be written has a twin, which holds it as the rival left it. Inputs go into both. The two are
 //! exchanged around the rival's call, so each function keeps its own state, at the same addresses.
 
-use fprec_model::program::{GlobalId, Instruction, Literal, Operand, Role};
+use fprec_model::program::{GlobalId, Literal, Operand, Role};
 use fprec_model::{Class, Id, IntType, Kind, Op, Type};
 use fprec_numerics::{Float, Format, Rational, Rounding, rational};
 
-use super::objects::is_same;
 use super::plan::Plan;
 use crate::ctype::{CType, Declaration, Signature};
 use crate::linker::Linker;
@@ -31,8 +30,8 @@ impl<'a> Rival<'a> {
         let [own, theirs] = [entry, function].map(Signature::of);
 
         let fits = |(&a, &b): (&CType, &CType)| match (a.pointee(), b.pointee()) {
-            (Some(a), Some(b)) => is_same(a, b),
-            _ => a.is_float() && b.is_float() || is_same(a, b),
+            (Some(a), Some(b)) => a.is_same(b),
+            _ => a.is_float() && b.is_float() || a.is_same(b),
         };
         let has_pointer = |ty: CType| {
             let mut parts = Vec::new();
@@ -55,10 +54,7 @@ impl<'a> Rival<'a> {
 
     /// Once every global is known.
     pub fn make_twins(&mut self, linker: &mut Linker<'a>, plan: &Plan<'a>) -> Result<()> {
-        let mut blocks = linker.functions.values().flatten().flat_map(|function| function.blocks.values());
-        let allocates =
-            |instruction: &Instruction| matches!(instruction, Instruction::Allocate { on_stack: false, .. });
-        if plan.init.is_some() && blocks.any(|block| block.statements.iter().any(|it| allocates(&it.instruction))) {
+        if plan.init.is_some() && linker.uses_heap() {
             return Err(
                 linker.error(self.function.span(), "the two functions would share what `--init` puts on the heap")
             );
@@ -151,8 +147,13 @@ impl<'a> Lowering<'a, '_> {
         returns: CType<'a>,
     ) -> Result<Vec<(String, Operand)>> {
         let is_private = |id| self.linker.variables.iter().any(|(it, own)| *own == id && !it.is_external());
-        let written = plan.outputs.iter().filter(|(object, _)| !is_private(*object));
-        let mut parts: Vec<_> = written.map(|(object, part)| (Operand::Global(*object), part.clone())).collect();
+        let written: Vec<_> = plan.outputs.iter().filter(|output| !is_private(output.object)).collect();
+        let mut parts = Vec::new();
+        for output in written {
+            let own = Operand::Global(output.object);
+            let found = self.follow(output).map(|(object, exists)| self.code.apply(Op::Select, &[exists, object, own]));
+            parts.push((found.unwrap_or(own), output.part.clone()));
+        }
         let mut values = Vec::new();
         match result {
             Some(record) if returns.is_record() => {

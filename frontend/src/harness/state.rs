@@ -13,10 +13,14 @@ pub struct Writers<'a> {
     outside: FxHashSet<Key>,
 }
 
-#[derive(Clone, Copy, Default)]
 pub struct Written {
     pub by_entry: bool,
     pub by_others: bool,
+    /// Whether the entry may write through a pointer in it.
+    pub is_written_through: bool,
+    /// Whether a writable pointer to it may be kept in another global.
+    pub is_held: bool,
+    pub functions: Vec<Key>,
 }
 
 impl<'a> Writers<'a> {
@@ -27,37 +31,21 @@ impl<'a> Writers<'a> {
     }
 
     pub fn of(&self, variable: Declaration) -> Written {
-        let mut written = Written { by_entry: false, by_others: variable.is_external() };
-        for &writer in self.codebase.writers.get(&variable.key()).into_iter().flatten() {
-            if self.codebase.declaration(writer).is_function() {
-                written.by_entry |= self.inside.contains(&writer);
-                written.by_others |= self.outside.contains(&writer);
-            } else {
-                // Its address is in the initialiser of `writer`, so it takes a pointer found in memory to write it.
-                written.by_others |= self.codebase.declaration(writer).is_external();
-                for user in self.indirect_users(writer) {
-                    written.by_entry |= self.inside.contains(&user);
-                    written.by_others |= self.outside.contains(&user);
-                }
-            }
+        let (codebase, escapes) = (self.codebase, self.codebase.escapes());
+        let spread = escapes.spread(codebase, variable);
+        let direct = codebase.writers.get(&variable.key()).into_iter().flatten().copied();
+        let functions: Vec<_> =
+            direct.filter(|&writer| codebase.declaration(writer).is_function()).chain(spread.writers).collect();
+        let is_public =
+            variable.is_external() || spread.holders.iter().any(|&it| codebase.declaration(it).is_external());
+        let mut namers = escapes.namers(variable.key()).iter();
+        Written {
+            by_entry: functions.iter().any(|writer| self.inside.contains(writer)),
+            by_others: is_public || functions.iter().any(|writer| self.outside.contains(writer)),
+            is_written_through: namers.any(|&namer| self.inside.contains(&namer) && escapes.writes_indirectly(namer)),
+            is_held: !spread.holders.is_empty(),
+            functions,
         }
-        written
-    }
-
-    /// The functions that can get at an object, and that lead to a write through a pointer found in memory.
-    fn indirect_users(&self, holder: Key) -> Vec<Key> {
-        let codebase = self.codebase;
-        let (mut users, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![holder]);
-        while let Some(held) = pending.pop() {
-            let namers = codebase.references.iter().filter(|(_, named)| named.binary_search(&held).is_ok());
-            for (&namer, _) in namers.filter(|(namer, _)| seen.insert(**namer)) {
-                if codebase.declaration(namer).is_function() { users.push(namer) } else { pending.push(namer) }
-            }
-        }
-        let writes = |&(unit, id): &Key| codebase.units[unit].usage.indirect_writers.contains(&id);
-        let hands_out = |user| crate::ctype::Signature::of(codebase.declaration(user)).returns.pointee().is_some();
-        users.retain(|&user| hands_out(user) || reach(codebase, vec![user], &[]).iter().any(writes));
-        users
     }
 }
 

@@ -11,6 +11,7 @@ use super::{Lowering, Place, library};
 use crate::acsl::ClauseKind;
 use crate::ctype::{CType, Declaration, Signature};
 use crate::linker::Job;
+use crate::parts::Part;
 use crate::{Result, read, usage};
 
 #[derive(Clone, Copy)]
@@ -50,6 +51,7 @@ impl<'a> Lowering<'a, '_> {
                 let arguments = self.arguments(written)?;
                 self.at(expression);
                 let result = self.call_declared(function, &arguments, wanted)?;
+                self.observe_arguments(&arguments)?;
                 let is_float = |value| matches!(self.code.type_of(value), Type::Float(_));
                 if wanted && result.is_some_and(|value| is_float(value) != ty.is_float()) {
                     let name = function.name();
@@ -68,7 +70,9 @@ impl<'a> Lowering<'a, '_> {
                 if function.signature().is_some_and(|signature| !signature.prototyped) {
                     signature.parameters = arguments.iter().map(|argument| argument.ty).collect();
                 }
-                self.emit_call(pointer, &signature, &arguments)?
+                let result = self.emit_call(pointer, &signature, &arguments)?;
+                self.observe_arguments(&arguments)?;
+                result
             }
         };
         match result {
@@ -88,6 +92,25 @@ impl<'a> Lowering<'a, '_> {
             })
         };
         written.iter().map(argument).collect()
+    }
+
+    /// A callee writes a variable under another name, so it is observed again once the call is over.
+    fn observe_arguments(&mut self, arguments: &[Argument<'a>]) -> Result<()> {
+        let is_wanted = !self.linker.observed.is_empty();
+        for argument in arguments.iter().filter(|it| is_wanted && it.ty.pointee().is_some_and(|to| !to.is_const())) {
+            if let Some(lvalue) = self.designated(argument).filter(|&lvalue| self.is_in_variable(lvalue)) {
+                self.observe_within(argument.value, Part::whole(self.text(lvalue), self.unit.type_of(lvalue)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an lvalue is a variable or a member of one, and so is sure to exist after a call.
+    fn is_in_variable(&self, lvalue: ExprId) -> bool {
+        match self.unit.tree[lvalue].kind {
+            ExprKind::Member { base, .. } => self.is_in_variable(base),
+            kind => matches!(kind, ExprKind::Decl(_)),
+        }
     }
 
     fn uncast(&self, expression: ExprId) -> ExprId {

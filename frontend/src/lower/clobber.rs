@@ -78,11 +78,19 @@ impl<'a> Lowering<'a, '_> {
         }
         let stride = element.size().and_then(|size| u32::try_from(size).ok()).unwrap_or(1);
         let start = self.code.define(Type::Pointer, |to| Instruction::Rewind { to, address, stride });
-        let mut may_write = writes;
+        // A struct may be the head of a larger one, whose size need not be a multiple of its own.
+        let is_head = element.is_record() && writes;
+        if is_head {
+            self.linker.assume(
+                "a function without a body takes what a pointer to a struct leads to for an array of that struct",
+            );
+        }
+        let (mut may_write, elements) = (writes, [element, self.byte_type()]);
         for writes in [(has_pointers, false), (writes, true)].into_iter().filter(|pass| pass.0).map(|pass| pass.1) {
             let bytes = self.code.define(OFFSET, |to| Instruction::Room { to, address: start, writes });
-            self.each_element(start, &[element], bytes, |this, address, _| match writes {
-                true => this.overwrite(address, whole.clone()),
+            let elements = &elements[..1 + usize::from(is_head && writes)];
+            self.each_element(start, elements, bytes, |this, address, ty| match writes {
+                true => this.overwrite(address, Part { ty, ..whole.clone() }),
                 false => this.clobber(address, whole.clone(), false, depth).map(|wrote| may_write |= wrote),
             })?;
         }

@@ -8,7 +8,7 @@ use rucc_sema::{Address, Base, Category, Const, Conversion, ExprId, ExprKind};
 use super::{Lowering, Place};
 use crate::builder::{INT, OFFSET};
 use crate::ctype::CType;
-use crate::parts::has_volatile;
+use crate::parts::{Part, has_volatile};
 use crate::{Error, Result};
 
 impl<'a> Lowering<'a, '_> {
@@ -226,6 +226,8 @@ impl<'a> Lowering<'a, '_> {
         let value = self.write(place, value)?;
         if place.ty.is_number() {
             self.code.observe(Role::Assigned, &self.text(lvalue), value);
+        } else if place.ty.is_record() {
+            self.observe_within(value, Part::whole(self.text(lvalue), place.ty))?;
         }
         Ok(value)
     }

@@ -142,12 +142,14 @@ impl<'a> Lowering<'a, '_> {
             ("rand", []) => result = Some(self.between(name, INT, 0, i32::MAX.into())),
             ("getchar" | "getc" | "fgetc", _) => result = Some(self.between(name, INT, -1, 255)),
             ("scanf", [_, targets @ ..]) | ("fscanf" | "sscanf", [_, _, targets @ ..]) => {
+                self.linker.assume(format!("`{name}` sets every argument, whatever it returns"));
                 targets.iter().try_for_each(|target| self.scan_into(name, target).map(drop))?;
                 result = wanted.then(|| self.between(name, INT, -1, targets.len() as i128));
             }
             ("fread", [target, size, count, _]) => {
                 let factors = [size, count].map(|factor| self.code.convert(factor.value, OFFSET, false));
                 let bytes = self.code.apply(Op::Mul, &factors);
+                self.linker.assume("`fread` fills its buffer, whatever it returns");
                 self.overwrite_bytes(Some(name), target, bytes)?;
                 result = wanted.then(|| self.up_to(name, factors[1]));
             }
@@ -210,6 +212,12 @@ impl<'a> Lowering<'a, '_> {
             let Some(op) = operation(stem).filter(|op| op.arity() == arguments.len()) else { continue };
             if !arguments.iter().all(|argument| argument.ty.is_number()) {
                 break;
+            }
+            let codebase = self.linker.codebase;
+            if stem == "lgamma"
+                && codebase.references.values().flatten().any(|&it| codebase.declaration(it).name() == "signgam")
+            {
+                self.code.unmodelled("what `lgamma` stores in `signgam`");
             }
             // An exponent too large to convert exactly is far beyond any that matters.
             let checked = op != Op::Math(MathFn::Ldexp);

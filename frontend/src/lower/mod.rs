@@ -14,13 +14,14 @@ mod unknown;
 
 pub use call::Argument;
 use fprec_model::program::*;
+use fprec_model::system::is_named;
 use fprec_model::{Span, Type};
 pub use library::{is_assertion, is_assumption, is_failure, is_nondet};
 pub use place::{Location, Place};
 use rucc_sema::{DeclId, ExprId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use statement::Jumps;
-pub use unknown::any_value;
+pub use unknown::{any_value, flag};
 
 use crate::builder::Builder;
 use crate::ctype::{CType, Declaration, Signature};
@@ -31,6 +32,7 @@ use crate::{Error, Result, flow};
 
 /// A returned struct with more scalars than this is not observed.
 pub const MOST_RETURNED: u64 = 32;
+const MOST_OBSERVED: u64 = 4096;
 
 pub struct Lowering<'a, 'l> {
     pub linker: &'l mut Linker<'a>,
@@ -223,6 +225,14 @@ impl<'a, 'l> Lowering<'a, 'l> {
             self.code.observe(role, &part.name, value);
         }
         Ok(())
+    }
+
+    /// Observes those numbers in an object that the user asked for, after something has written it as a whole.
+    fn observe_within(&mut self, object: Operand, whole: Part<'a>) -> Result<()> {
+        let patterns = self.linker.observed;
+        let parts = if patterns.is_empty() { None } else { whole.numbers(MOST_OBSERVED) };
+        let mut wanted = parts.into_iter().flatten().filter(|part| patterns.iter().any(|it| is_named(&part.name, it)));
+        wanted.try_for_each(|part| self.observe_part(Role::Assigned, object, &part))
     }
 
     fn possibly_unset(&mut self) -> Vec<DeclId> {

@@ -78,8 +78,15 @@ impl<'a> Lowering<'a, '_> {
         let (is_fresh, is_device) = match self.origin(expression) {
             Origin::Device => (true, true),
             _ if !has_volatile(ty) || !self.linker.fresh_volatiles => (false, false),
+            Origin::Variable(variable) if variable.is_automatic() => (false, false),
+            Origin::Variable(variable) if variable.ty().is_volatile() || variable.ty().scalar().is_none() => {
+                (true, false)
+            }
             Origin::Variable(variable) => {
-                (!variable.is_automatic() && (variable.ty().is_volatile() || variable.ty().scalar().is_none()), false)
+                let name = variable.name();
+                self.linker
+                    .assume(format!("`{name}` is not declared `volatile`, so it keeps its value when read as one"));
+                (false, false)
             }
             Origin::Pointer => (self.linker.fresh_through_pointers, false),
             Origin::Temporary => (false, false),

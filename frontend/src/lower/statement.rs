@@ -333,11 +333,15 @@ impl<'a> Lowering<'a, '_> {
                 _ => drop(self.write(place, value)?),
             }
             if let Some(part) = Part::whole(variable.name(), variable.ty())
-                .find(entry.offset, ty)
+                .find(entry.offset, ty.scalar())
                 .filter(|_| ty.is_number() && !variable.name().is_empty())
             {
                 self.code.observe(Role::Assigned, &part.name, value);
             }
+        }
+        let has_structs = entries.iter().any(|entry| unit.type_of(entry.value).is_record());
+        if has_structs {
+            self.observe_within(address, Part::whole(variable.name(), variable.ty()))?;
         }
         Ok(())
     }

@@ -24,15 +24,28 @@ pub fn any_value(part: &Part, ty: Type) -> Input {
     Input { name: part.name.clone(), ty, range: narrowed.map(|int| (Value::Int(int.min()), Value::Int(int.max()))) }
 }
 
+/// An input that is 0 or 1.
+pub fn flag(name: String) -> Input {
+    Input { name, ty: BYTE, range: Some((Value::Int(0), Value::Int(1))) }
+}
+
 pub fn interference(linker: &mut Linker, span: Span) -> Result<Function> {
     let mut variables = linker.variables.clone();
-    variables.retain(|(variable, _)| {
-        variable.is_external() && !variable.unit.bundled && !read::is_standard_object(*variable)
+    // The pointers in a linked global are followed below. Of the others, only the source tells where they lead.
+    let codebase = linker.codebase;
+    let is_published = |variable| {
+        let holders = codebase.escapes().spread(codebase, variable).holders;
+        holders.into_iter().any(|holder| codebase.declaration(holder).is_external() && !linker.is_linked(holder))
+    };
+    variables.retain(|&(variable, _)| {
+        !variable.unit.bundled
+            && !read::is_standard_object(variable)
+            && (variable.is_external() || is_published(variable))
     });
     let unit = &linker.codebase.units[0];
     let mut lowering = Lowering::new(linker, unit, "interference", span, true);
     for (variable, id) in variables {
-        let whole = Part::whole(variable.name(), variable.ty());
+        let whole = lowering.linker.whole(variable);
         if lowering.clobber(Operand::Global(id), whole, !variable.ty().is_const(), 0)? {
             let globals = "a global that is not `static`, or that one points to";
             lowering.linker.assume(format!("a function without a body may change any number in {globals}"));
@@ -53,7 +66,8 @@ impl<'a> Lowering<'a, '_> {
     ) -> Result<Option<Operand>> {
         self.hand_over(arguments);
         let mut effects = Vec::from_iter((!returns.is_void()).then_some("return any value"));
-        for argument in arguments {
+        let arguments: Vec<_> = arguments.iter().map(|argument| self.as_address(argument)).collect();
+        for argument in &arguments {
             let writes = argument.ty.pointee().is_some_and(|pointee| !pointee.is_const());
             if self.clobber_argument(name, argument, writes)? {
                 effects.push("overwrite the objects that its arguments lead to");
@@ -70,6 +84,16 @@ impl<'a> Lowering<'a, '_> {
             self.code.emit(Instruction::Call { to: None, callee, arguments: Vec::new() });
         }
         (wanted && !returns.is_void()).then(|| self.unknown_value(name, returns)).transpose()
+    }
+
+    /// An argument written `(uintptr_t)buffer` gives the callee that pointer.
+    fn as_address(&mut self, argument: &Argument<'a>) -> Argument<'a> {
+        match argument.source.map(|source| self.unit.type_of(source)) {
+            Some(ty) if ty.pointee().is_some() && argument.ty.is_number() && argument.ty.size() >= ty.size() => {
+                Argument { value: self.code.convert(argument.value, Type::Pointer, false), ty, ..*argument }
+            }
+            _ => *argument,
+        }
     }
 
     /// Reads the numbers that a function without a body is given. A variable that nothing reads is dropped where branches
@@ -102,12 +126,8 @@ impl<'a> Lowering<'a, '_> {
             Part::pointees(name, pointee, 1).try_for_each(|part| self.overwrite(object, part))?;
             object
         };
-        let flag = self.code.input(Input {
-            name: format!("{name} == NULL"),
-            ty: BYTE,
-            range: Some((Value::Int(0), Value::Int(1))),
-        });
-        let is_valid = self.code.apply_with(Op::Eq, flag, 0);
+        let is_null = self.code.input(flag(format!("{name} == NULL")));
+        let is_valid = self.code.apply_with(Op::Eq, is_null, 0);
         Ok(self.code.apply(Op::Select, &[is_valid, object, Operand::Null]))
     }
 
