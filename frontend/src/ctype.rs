@@ -90,6 +90,12 @@ impl<'a> CType<'a> {
         matches!(self.kind(), TypeKind::Record(id) if self.unit.types.record_info(id).kind == RecordKind::Union)
     }
 
+    /// Whether `scalar_storage_order` reverses the bytes of a number in it.
+    pub fn has_reversed_bytes(self) -> bool {
+        matches!(self.kind(), TypeKind::Record(id) if self.unit.types.record_info(id).reverse)
+            || self.components().any(Self::has_reversed_bytes)
+    }
+
     pub fn is_const(self) -> bool {
         self.has(Qualifiers::CONST)
     }

@@ -135,6 +135,9 @@ impl<'a> Linker<'a> {
 
     pub fn object(&self, name: &str, ty: CType, span: Span) -> Result<Object> {
         match ty.size() {
+            _ if ty.has_reversed_bytes() => {
+                Err(self.error(span, format!("the layout of `{}` is not supported", ty.spelling())))
+            }
             Some(size @ ..=LARGEST_OBJECT) => Ok(Object { name: name.into(), size, shape: ty.shape() }),
             Some(_) => Err(self.error(span, format!("an object may have at most {} MB", LARGEST_OBJECT >> 20))),
             None => Err(self.error(span, format!("the size of `{}` is not known", ty.spelling()))),

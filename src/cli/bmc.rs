@@ -31,7 +31,7 @@ pub struct BmcArgs {
 
 impl BmcArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
-        let (effort, input) = (self.effort.start()?, self.code.input()?);
+        let (effort, input) = (self.effort.start()?, self.code.input_observing(&self.envelope.properties.observe)?);
         let options = self.envelope.options(self.machine.machine(&input), input.build.target);
         let format = self.output.format(FORMATS)?;
         let program = input.load()?;

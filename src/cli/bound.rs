@@ -38,7 +38,7 @@ pub struct BoundArgs {
 
 impl BoundArgs {
     pub fn execute(self, settings: Option<&Settings>) -> Result<Verdict, Error> {
-        let (effort, input) = (self.effort.start()?, self.code.input()?);
+        let (effort, input) = (self.effort.start()?, self.code.input_observing(&self.observe)?);
         let format = self.output.format(FORMATS)?;
         let options = |arguments: &Self| BoundOptions {
             machine: arguments.machine.machine(&input),
@@ -52,7 +52,7 @@ impl BoundArgs {
         let tables = RefCell::new(Vec::new());
         let programs = input.load_each(|function| {
             let own = config::for_function::<Self>(settings, function)?;
-            let entry = own.as_ref().map(|own| own.code.entry());
+            let entry = own.as_ref().map(|own| fprec::Entry { observed: own.observe.clone(), ..own.code.entry() });
             tables.borrow_mut().push(own);
             Ok(entry)
         })?;

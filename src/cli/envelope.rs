@@ -13,7 +13,7 @@ pub struct PropertyArgs {
     pub checks: Option<Kinds>,
     /// Only values with this name have a precision property
     #[arg(long, value_name = "NAME")]
-    observe: Vec<String>,
+    pub observe: Vec<String>,
     /// The absolute width that is acceptable on top of the threshold
     #[arg(long, value_name = "A", value_parser = values::number)]
     tolerance: Option<Rational>,

@@ -71,8 +71,13 @@ impl InputArgs {
         Ok(Input { build, entry: self.entry(), fp_contract })
     }
 
+    pub fn input_observing(&self, names: &[String]) -> Result<Input, Error> {
+        let input = self.input()?;
+        Ok(Input { entry: Entry { observed: names.into(), ..input.entry }, ..input })
+    }
+
     pub fn entry(&self) -> Entry {
         let Self { function, ranges, assumptions, lengths, init, steps, .. } = self.clone();
-        Entry { function, init, steps, ranges, assumptions, lengths, against: None }
+        Entry { function, init, steps, ranges, assumptions, lengths, ..Entry::default() }
     }
 }

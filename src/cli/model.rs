@@ -58,7 +58,7 @@ enum Encoding {
 
 impl ModelArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
-        let (effort, input) = (self.effort.start()?, self.code.input()?);
+        let (effort, input) = (self.effort.start()?, self.code.input_observing(&self.envelope.properties.observe)?);
         supervisor::want_all_or_nothing();
         let (machine, checks) = (self.machine.machine(&input), self.envelope.properties.checks);
         let options = self.envelope.options(machine, input.build.target);

@@ -49,7 +49,7 @@ impl RunArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
         let deadline = Some(fprec::Effort::within(self.timeout).deadline);
         super::supervisor::set_deadline(deadline);
-        let mut input = fprec::Input { fp_contract: None, ..self.code.input()? };
+        let mut input = fprec::Input { fp_contract: None, ..self.code.input_observing(&self.observe)? };
         let mut machine = self.machine.machine(&input);
         // A witness says itself which sums are fused.
         machine.fp_contract.take_if(|_| self.witness.is_some());

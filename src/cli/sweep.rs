@@ -57,7 +57,7 @@ type Numbers = Vec<Rational>;
 
 impl SweepArgs {
     pub fn execute(self) -> Result<Verdict, Error> {
-        let (effort, input) = (self.effort.start()?, self.code.input()?);
+        let (effort, input) = (self.effort.start()?, self.code.input_observing(&self.properties.observe)?);
         let format = self.output.format(FORMATS)?;
         let grid = self.grid.for_target(input.build.target)?;
         let sweeper = Sweeper::load(&input, self.properties.options(self.machine.machine(&input)), grid)?;

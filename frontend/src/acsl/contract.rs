@@ -1,7 +1,7 @@
 //! Where clauses take effect: between statements, and around calls.
 
 use fprec_model::program::{Instruction, Operand, Terminator};
-use fprec_model::{Kind, Type};
+use fprec_model::{Kind, Op, Span, Type};
 
 use super::scope::Old;
 use super::term::Guards;
@@ -9,6 +9,7 @@ use super::{Binding, Clause, ClauseKind, Contract, Form, Scope, Term};
 use crate::Result;
 use crate::ctype::{Declaration, Signature};
 use crate::lower::{Argument, Lowering, Place};
+use crate::parts::Part;
 use crate::read::Unit;
 
 impl<'a> Scope<'a> {
@@ -47,13 +48,14 @@ impl<'a> Lowering<'a, '_> {
         self.linker.codebase.contracts(function).any(|(_, contract)| contract.of_kind(kind).next().is_some())
     }
 
-    /// A caller must meet each `requires`. What `\valid` asks is checked where the memory is used.
+    /// A caller must meet each `requires`. What `\valid` asks is checked as a use of the memory.
     pub fn check_requires(&mut self, function: Declaration<'a>, arguments: &[Argument<'a>]) -> Result<()> {
         let call = self.code.span;
         for (unit, contract) in self.linker.codebase.contracts(function) {
             let mut scope = Scope::of_call(unit, contract, arguments);
             for clause in contract.of_kind(ClauseKind::Requires) {
-                let terms = clause.predicate.conjuncts().into_iter().filter(|term| !term.is_about_validity());
+                let (validity, terms): (Vec<_>, Vec<_>) =
+                    clause.predicate.conjuncts().into_iter().partition(|term| term.is_about_validity());
                 let (result, end) = (self.code.register(Type::Bool), self.code.block());
                 let mut is_checked = false;
                 for term in terms {
@@ -71,6 +73,69 @@ impl<'a> Lowering<'a, '_> {
                         &format!("`{}` {}", function.name(), clause.text),
                     );
                 }
+                for term in validity {
+                    if !self.touch(term, &mut scope, call)? {
+                        self.linker.assume(format!(
+                            "calls meet this, which is not checked in full: `{}` {}",
+                            function.name(),
+                            clause.text
+                        ));
+                    }
+                }
+                self.code.span = call;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the first and the last element that `\valid` names, at the call. Says whether the term has such a form.
+    fn touch(&mut self, term: &'a Term, scope: &mut Scope<'a>, call: Span) -> Result<bool> {
+        let (Form::Valid, [pointers]) = (&term.form, &term.operands[..]) else { return Ok(false) };
+        let (pointer, ends) = match (&pointers.form, &pointers.operands[..]) {
+            (Form::Arithmetic(Op::Add), [pointer, range]) if range.form == Form::Range => {
+                (pointer, &range.operands[..])
+            }
+            (Form::Arithmetic(Op::Add), [pointer, index]) => (pointer, std::slice::from_ref(index)),
+            _ => (pointers, &[][..]),
+        };
+        if !matches!(pointer.form, Form::Name(_) | Form::Field(_) | Form::Index) {
+            return Ok(false);
+        }
+        let (guards, mut parts) = (&mut Guards::new(), Vec::new());
+        let Some((address, element)) = self.elements(pointer, scope, guards)?.ok() else { return Ok(false) };
+        Part::whole("", element).scalars(&|_| false, &mut parts);
+        let Some(part) = parts.into_iter().rfind(|part| part.bits.is_none()) else { return Ok(false) };
+        let mut ends = ends.iter().map(|end| self.index(end, scope, guards)).collect::<Result<Vec<_>>>()?;
+        ends.extend(ends.is_empty().then(|| self.code.size(0)));
+        self.code.span = call;
+        let (has_any, after) = (self.code.apply(Op::Le, &[ends[0], ends[ends.len() - 1]]), self.code.block());
+        self.code.unless(has_any, after);
+        for index in ends {
+            let start = self.advance(address, element, index, false)?;
+            let at = self.code.offset_by(start, part.offset);
+            self.code.load(self.scalar(part.ty)?, at, false);
+        }
+        self.code.fall_into(after);
+        Ok(true)
+    }
+
+    /// A function without a body changes no pointer and no `static`. To assume that it has would only drop the run.
+    fn assume_ensured(&mut self, function: &str, predicate: &'a Term, scope: &mut Scope<'a>) -> Result<()> {
+        for term in predicate.conjuncts().into_iter().filter(|term| !term.is_about_validity()) {
+            scope.needs_pointers = false;
+            let condition = self.holds(term, scope)?;
+            let mut globals = term
+                .walk()
+                .filter_map(Term::name)
+                .filter(|name| scope.binding(name).is_none())
+                .filter_map(|name| scope.global(name));
+            let needs_statics = globals.any(|it| !it.is_external() && !it.ty().is_const())
+                && term.walk().all(|term| !matches!(term.form, Form::Result | Form::Index));
+            if needs_statics || scope.needs_pointers {
+                self.code
+                    .unmodelled_unless(condition, &format!("what `{function}` ensures of a pointer or a `static`"));
+            } else {
+                self.code.emit(Instruction::Assume { condition });
             }
         }
         Ok(())
@@ -100,7 +165,7 @@ impl<'a> Lowering<'a, '_> {
                 self.check_clause(clause, &mut scope)?;
             } else {
                 self.linker.assume(format!("`{}` {}", function.name(), clause.text));
-                self.assume(&clause.predicate, &mut scope)?;
+                self.assume_ensured(function.name(), &clause.predicate, &mut scope)?;
             }
         }
         self.code.span = span;

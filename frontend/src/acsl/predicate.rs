@@ -93,6 +93,13 @@ pub fn limits<'t>(name: &str, mut body: &'t Term) -> Option<[(&'t Term, bool); 2
 }
 
 impl Scope<'_> {
+    /// Whether these pointers are only parameters and null, or only the result and null.
+    fn are_given_or_free(&self, pointers: &[Term]) -> bool {
+        let mut others = pointers.iter().filter(|term| term.form != Form::Null && self.constant(term).is_none());
+        others.clone().all(|term| term.form == Form::Result)
+            || others.all(|term| term.name().is_some_and(|name| self.binding(name).is_some()))
+    }
+
     /// The values that a quantifier's variable takes, if they are constant and few.
     pub fn cases(&self, name: &str, body: &Term) -> Option<RangeInclusive<i128>> {
         let [low, high] = limits(name, body)?;
@@ -134,6 +141,8 @@ impl<'a> Lowering<'a, '_> {
                     self.quantity(&operands[1], scope, &mut guards)?,
                 ];
                 self.code.span = term.span;
+                let is_pointer = |side: &Quantity| matches!(side, Quantity::Computed { value, .. } if self.code.type_of(*value) == Type::Pointer);
+                scope.needs_pointers |= sides.iter().any(is_pointer) && !scope.are_given_or_free(operands);
                 self.compare(*relation, sides, &mut guards)?
             }
             _ => {

@@ -20,6 +20,8 @@ pub struct Scope<'a> {
     /// What the lvalues under `\old` held before the call, by term and by the values of the quantifiers around it.
     pub old: FxHashMap<(*const Term, Vec<i128>), Old>,
     pub is_old: bool,
+    /// Whether a pointer that a call could have set has been compared with something.
+    pub(super) needs_pointers: bool,
     /// While those are being read: where to go instead of reading outside an object.
     pub unreadable: Option<BlockId>,
 }
@@ -43,7 +45,15 @@ pub enum Binding<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(unit: &'a Unit, names: Vec<(&'a str, Binding<'a>)>) -> Self {
-        Self { unit, names, result: None, old: FxHashMap::default(), is_old: false, unreadable: None }
+        Self {
+            unit,
+            names,
+            result: None,
+            old: FxHashMap::default(),
+            is_old: false,
+            needs_pointers: false,
+            unreadable: None,
+        }
     }
 
     pub fn binding(&self, name: &str) -> Option<Binding<'a>> {

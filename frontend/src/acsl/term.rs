@@ -7,6 +7,7 @@ use rucc_sema::Classify;
 use super::scope::Old;
 use super::{Binding, Form, Number, Scope, Term};
 use crate::builder::{INT, OFFSET};
+use crate::ctype::CType;
 use crate::lower::{Location, Lowering, Place};
 use crate::{Result, constant};
 
@@ -132,17 +133,29 @@ impl<'a> Lowering<'a, '_> {
                 }
             }
             Form::Index => {
-                let base = self.lvalue(&term.operands[0], scope, guards)?;
-                let (address, element) = match (base.location, base.ty.array(), base.ty.pointee()) {
-                    (Location::Memory(address), Some((element, _)), _) => (address, element),
-                    (_, _, Some(element)) => (self.read_in(base, scope)?, element),
-                    _ => return Err(self.error(format!("`{}` is not an array or a pointer", base.ty.spelling()))),
-                };
+                let (address, element) = self
+                    .elements(&term.operands[0], scope, guards)?
+                    .map_err(|ty| self.error(format!("`{}` is not an array or a pointer", ty.spelling())))?;
                 let index = self.index(&term.operands[1], scope, guards)?;
                 Ok(Place::memory(self.advance(address, element, index, false)?, element))
             }
             _ => Err(self.error("expected a variable, or a part of one")),
         }
+    }
+
+    /// Where the elements of an array or a pointer start, and their type. Of any other lvalue, it gives the type.
+    pub(super) fn elements(
+        &mut self,
+        term: &'a Term,
+        scope: &mut Scope<'a>,
+        guards: &mut Guards,
+    ) -> Result<std::result::Result<(Operand, CType<'a>), CType<'a>>> {
+        let base = self.lvalue(term, scope, guards)?;
+        Ok(match (base.location, base.ty.array(), base.ty.pointee()) {
+            (Location::Memory(address), Some((element, _)), _) => Ok((address, element)),
+            (_, _, Some(element)) => Ok((self.read_in(base, scope)?, element)),
+            _ => Err(base.ty),
+        })
     }
 
     pub(super) fn index(&mut self, term: &'a Term, scope: &mut Scope<'a>, guards: &mut Guards) -> Result<Operand> {

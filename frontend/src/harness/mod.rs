@@ -54,6 +54,9 @@ pub fn program<'a>(
     let is_whole_program = function.name() == "main";
     (linker.fresh_volatiles, linker.fresh_through_pointers) =
         (fresh_volatiles, !is_whole_program || has_volatiles(codebase));
+    if init.is_some() && codebase.functions().any(|function| function.node().startup.before.is_some()) {
+        linker.assume("functions with the `constructor` attribute do not run");
+    }
     for function in codebase.functions().filter(|_| is_whole_program) {
         let startup = function.node().startup;
         if let Some(name) = startup.before.map(|_| "constructor").or(startup.after.map(|_| "destructor")) {

@@ -46,6 +46,7 @@ impl<'a> Planner<'a, '_> {
                     .parameters()
                     .position(|parameter| parameter.name() == own && !name.is_empty())
                     .and_then(|index| *self.counts.get(index)?)?;
+                self.linker.assume("an array whose length depends on a parameter is always at its longest");
                 (*binding, capped) = (Binding::Constant(count.value.into()), capped | count.counts);
             }
         }

@@ -50,6 +50,7 @@ impl<'a> Lowering<'a, '_> {
             Some(function) => {
                 let arguments = self.arguments(written)?;
                 self.at(expression);
+                self.check_float_types(function, &arguments, wanted.then_some(ty))?;
                 let result = self.call_declared(function, &arguments, wanted)?;
                 self.observe_arguments(&arguments)?;
                 let is_float = |value| matches!(self.code.type_of(value), Type::Float(_));
@@ -81,6 +82,27 @@ impl<'a> Lowering<'a, '_> {
             Some(value) => self.convert(value, ty).map(Some),
             None => Ok(Some(self.code.number(self.scalar(ty)?, 0))),
         }
+    }
+
+    /// Floats of different types are passed differently, so a call that disagrees with the definition has no meaning.
+    fn check_float_types(
+        &self,
+        function: Declaration<'a>,
+        arguments: &[Argument<'a>],
+        result: Option<CType<'a>>,
+    ) -> Result<()> {
+        if !function.has_body() || function.ty().signature().is_none_or(|signature| !signature.prototyped) {
+            return Ok(());
+        }
+        let Signature { parameters, returns, .. } = Signature::of_type(function.ty());
+        let passed =
+            parameters.into_iter().zip(arguments.iter().map(|argument| argument.ty)).map(|pair| ("take", pair));
+        let returned = result.filter(|ty| ty.is_float() && returns.is_float()).map(|ty| ("return", (returns, ty)));
+        let differ = |(own, used): (CType, CType)| (own.is_float() || used.is_float()) && own.scalar() != used.scalar();
+        passed.chain(returned).find(|it| differ(it.1)).map_or(Ok(()), |(verb, (_, used))| {
+            let (name, ty) = (function.name(), used.spelling());
+            Err(self.error(format!("`{name}` does not {verb} `{ty}`: its declaration is missing or wrong")))
+        })
     }
 
     fn arguments(&mut self, written: &[ExprId]) -> Result<Vec<Argument<'a>>> {
