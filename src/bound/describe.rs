@@ -100,6 +100,10 @@ pub(crate) fn assumptions(tape: &Tape, options: &BoundOptions) -> Vec<String> {
     let others = [
         (options.round_inputs, "each float input is a real number between two floats of its range, rounded to nearest"),
         (may_skip, "a jump in an observed variable matters only if the variable is in use where the branches join"),
+        (
+            !options.observe.is_empty(),
+            "a value is observed only where the source names it, and not inside a write through a pointer",
+        ),
         (is_fusable, "a*b+c may or may not be fused, but two identical sums are computed alike"),
         (tape.flush_to_zero, "subnormal operands and results may become zero"),
     ];

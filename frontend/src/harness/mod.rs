@@ -54,6 +54,9 @@ pub fn program<'a>(
     let is_whole_program = function.name() == "main";
     (linker.fresh_volatiles, linker.fresh_through_pointers) =
         (fresh_volatiles, !is_whole_program || has_volatiles(codebase));
+    if let Some(init) = init.filter(|_| entry.steps.is_none()) {
+        linker.assume(format!("`{}` is called once after `{}` (`--steps` sets this)", function.name(), init.name()));
+    }
     if init.is_some() && codebase.functions().any(|function| function.node().startup.before.is_some()) {
         linker.assume("functions with the `constructor` attribute do not run");
     }

@@ -199,7 +199,7 @@ impl<'a> Planner<'a, '_> {
                             self.outputs[first..].iter_mut().filter(|it| Operand::Global(it.object) == address);
                         direct.for_each(|output| output.pointer = Some((object, part.offset)));
                     }
-                    let moved = || Source::Moved(flag(format!("{} != its initial value", part.name)), address);
+                    let moved = || Source::Moved(flag(format!("{}.moved", part.name)), address);
                     (if is_preset { moved() } else { Source::Address(address) }, is_fresh)
                 }
                 Some(ty) if let Some((input, is_fresh)) = self.number(&part, ty, root)? => {

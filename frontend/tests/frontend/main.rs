@@ -4,6 +4,7 @@ mod acsl;
 mod errors;
 mod inputs;
 mod language;
+mod pointers;
 
 use fprec_frontend::{Build, Codebase, Entry};
 use fprec_model::interpreter::{self, Event, Run, Settings};
