@@ -50,6 +50,7 @@ pub fn parse(
         let context = rucc_sema::Context { gnu, short_enums, permissive: true, builtins, no_builtin, ..context };
         let mut checker = Checker::new(&parsed.ast, context);
         checker.check_unit();
+        parsed.weak_pragmas.iter().for_each(|weak| checker.pragma_weak(weak.name, weak.target, weak.span));
         let value = |&(name, mention)| {
             let expression = checker.check_expr(mention);
             Some((names.resolve(name).to_string(), checker.eval_integer(expression).ok()?))

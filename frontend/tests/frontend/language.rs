@@ -211,3 +211,10 @@ fn long_functions_and_expressions_compile() {
     let program = compile(&format!("int f(int n) {{ int x; x = 0; {statements} return x{}; }}", " + n".repeat(40_000)));
     assert_eq!(run(&program, "n=1").values(Role::Output), "return=60000");
 }
+
+#[test]
+fn a_definition_under_pragma_weak_gives_way() {
+    let weak = "#pragma weak g\nint g(void) { return 1; } int f(void) { return g(); }";
+    let code = load(&[("a.c", weak), ("b.c", "int g(void) { return 2; }")]).unwrap();
+    assert_eq!(run(&verified(code.program(&function("f"))), "").values(Role::Output), "return=2");
+}
