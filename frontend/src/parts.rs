@@ -125,8 +125,10 @@ pub fn has_volatile(ty: CType) -> bool {
     ty.is_volatile() || ty.components().any(has_volatile)
 }
 
-pub fn has_union(ty: CType) -> bool {
-    ty.is_union() || ty.components().any(has_union)
+/// Whether a union in it has a member that leaves some of its bits out.
+pub fn has_uneven_union(ty: CType) -> bool {
+    let is_short = |member: Part| Some(member.bits_covered() / 8) < ty.size();
+    ty.is_union() && Part::whole("", ty).members().any(is_short) || ty.components().any(has_uneven_union)
 }
 
 fn has_float(ty: CType) -> bool {

@@ -13,7 +13,7 @@ use crate::acsl::{Binding, Scope, Term};
 use crate::ctype::{CType, Declaration};
 use crate::linker::Job;
 use crate::lower::flag;
-use crate::parts::{Part, canonical, has_union, scalar_count};
+use crate::parts::{Part, canonical, has_uneven_union, scalar_count};
 
 /// The length of an array, and the most of a count, of which nothing is known.
 pub const USUAL_LENGTH: i64 = 16;
@@ -167,7 +167,7 @@ impl<'a> Planner<'a, '_> {
         for whole in wholes {
             self.count_scalars(scalar_count(whole.ty), &whole.name, root.span)?;
             self.scalars += scalar_count(whole.ty);
-            let (first, has_unions) = (parts.len(), has_union(whole.ty));
+            let (first, has_unions) = (parts.len(), has_uneven_union(whole.ty));
             whole.clone().scalars(&|name| self.options.mentions(name) || root.preconditions.mentions(name), &mut parts);
             let covered = || parts[first..].iter().map(Part::bits_covered).sum::<u64>();
             if has_unions && !matches!(root.life, Life::Initialised { .. }) && Some(covered() / 8) < whole.ty.size() {
