@@ -200,3 +200,22 @@ fn plain_and_compared_runs_agree() {
         }
     }
 }
+
+#[test]
+fn a_large_table_reads_as_it_was_initialised() {
+    // At nine bytes each, some values lie across two pages.
+    let rows: String = (0..400).map(|row| format!("{{{}, {row}.1}},", row % 100)).collect();
+    let source = format!(
+        "struct __attribute__((packed)) row {{ char tag; double value; }} table[500] = {{{rows}}};
+        int main(void) {{
+            table[200].tag = 7;
+            for (int i = 499; i >= 0; i--) {{
+                assert(table[i].tag == (i == 200 ? 7 : i < 400 ? i % 100 : 0));
+                assert(table[i].value == (i < 400 ? (10 * i + 1) / 10.0 : 0));
+            }}
+            memset(table, 0, sizeof table);
+            assert(table[399].value == 0);
+        }}"
+    );
+    assert_eq!(run_with(&source, Settings::default()).stop, Stop::Finished);
+}

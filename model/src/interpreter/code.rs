@@ -151,6 +151,18 @@ pub(super) fn value_of(ty: Type, bits: u128) -> Value {
     }
 }
 
+/// What a value takes in memory.
+#[inline]
+pub(super) fn bytes_of(ty: Type, pointer_bytes: u8) -> u8 {
+    match ty {
+        Type::Bool => 1,
+        Type::Int(int) => int.bits.div_ceil(8),
+        Type::Float(format) => (format.bits() / 8) as u8,
+        Type::Real => 8,
+        Type::Pointer => pointer_bytes,
+    }
+}
+
 impl<'p> Execution<'p> {
     #[inline]
     pub(super) fn cell(&self, bank: &Bank, operand: Operand) -> Cell {
@@ -164,16 +176,9 @@ impl<'p> Execution<'p> {
         }
     }
 
-    /// The bytes that a value takes in memory.
     #[inline]
     pub(super) fn size_of(&self, ty: Type) -> u8 {
-        match ty {
-            Type::Bool => 1,
-            Type::Int(int) => int.bits.div_ceil(8),
-            Type::Float(format) => (format.bits() / 8) as u8,
-            Type::Real => 8,
-            Type::Pointer => self.program.pointer_bytes,
-        }
+        bytes_of(ty, self.program.pointer_bytes)
     }
 
     #[cold]

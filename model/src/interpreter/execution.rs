@@ -10,6 +10,7 @@ use super::dissect::Log;
 use super::faults::Faults;
 use super::ideal::Shadow;
 use super::memory::{Memory, Pointer};
+use super::object::Literals;
 use super::{Event, Inputs, Limit, Run, Settings, Stop};
 use crate::program::{FunctionId, Initial, Owner, Program};
 use crate::{Kind, Op, Table, Type, Value, Witness};
@@ -102,7 +103,9 @@ impl<'p> Execution<'p> {
         for (id, global) in self.program.globals.iter() {
             let base = Pointer::from_cell(self.cells[1 + id.0 as usize]);
             self.memory.fill(base, 0, global.object.size)?;
-            for (offset, initial) in &global.initial {
+            let table = Literals::of(&global.initial, self.mode == Mode::Ideal);
+            self.memory.find(base)?.0.table = table;
+            for (offset, initial) in global.initial.iter().take_while(|_| table.is_none()) {
                 let (ty, bits, shadow) = match *initial {
                     Initial::Literal(ref literal) => {
                         let shadow = if self.mode == Mode::Ideal { Shadow::of(literal) } else { Shadow::default() };

@@ -283,8 +283,7 @@ impl<'p> Memory<'p> {
         }
         let bytes = bits.to_le_bytes();
         self.access(pointer, size.into(), true, |page, range, done| {
-            page.cells[range.clone()].iter_mut().zip(&bytes[done..]).for_each(|(cell, &byte)| *cell = byte.into());
-            page.annotate(range, provenance, shadow);
+            page.write(range, &bytes[done..], provenance, shadow)
         })
     }
 

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::code::{bits_of, bytes_of};
 use super::ideal::Shadow;
+use crate::Type;
+use crate::program::Initial;
 
 const PAGE: u64 = 1024;
 
@@ -26,9 +29,18 @@ pub(super) struct Object<'p> {
     pub is_guessed: bool,
     /// The cell of every byte in an untouched page.
     blank: u16,
+    /// What is written over those cells when a page is first touched.
+    pub table: Option<Literals<'p>>,
     first: Page,
     rest: FxHashMap<u64, Page>,
     touched: u64,
+}
+
+/// An initialiser that holds only numbers. A run seldom reads more than a little of a large one.
+#[derive(Clone, Copy)]
+pub(super) struct Literals<'p> {
+    entries: &'p [(u64, Initial)],
+    with_ideals: bool,
 }
 
 #[derive(Default)]
@@ -49,7 +61,7 @@ impl Object<'_> {
     /// Makes every byte `blank`, and gives back the memory counted in `used`.
     #[inline]
     pub fn clear(&mut self, blank: u16, used: &mut u64) {
-        self.blank = blank;
+        (self.blank, self.table) = (blank, None);
         self.first.cells.clear();
         self.first.provenances.clear();
         self.first.shadows.clear();
@@ -67,6 +79,9 @@ impl Object<'_> {
         if page.cells.is_empty() {
             let length = PAGE.min(self.size - number * PAGE);
             page.cells.resize(length as usize, self.blank);
+            if let Some(table) = self.table {
+                table.write(page, number * PAGE);
+            }
             self.touched += length;
             *used += length;
         }
@@ -74,7 +89,38 @@ impl Object<'_> {
     }
 }
 
+impl<'p> Literals<'p> {
+    pub fn of(entries: &'p [(u64, Initial)], with_ideals: bool) -> Option<Self> {
+        let is_number =
+            |it: &Initial| matches!(it, Initial::Literal(literal) if !matches!(literal.ty, Type::Pointer | Type::Real));
+        entries.iter().all(|(_, it)| is_number(it)).then_some(Self { entries, with_ideals })
+    }
+
+    /// Into the page that begins at `start`.
+    #[cold]
+    fn write(self, page: &mut Page, start: u64) {
+        let end = start + page.cells.len() as u64;
+        let first = self.entries.partition_point(|(offset, _)| offset + size_of::<u128>() as u64 <= start);
+        for (offset, initial) in self.entries[first..].iter().take_while(|(offset, _)| *offset < end) {
+            let Initial::Literal(literal) = initial else { continue };
+            let (from, to) = (start.max(*offset), end.min(offset + u64::from(bytes_of(literal.ty, 0))));
+            if from < to {
+                let (bits, range) = (bits_of(literal.value), (from - start) as usize..(to - start) as usize);
+                let shadow = if self.with_ideals { Shadow::of(literal) } else { Shadow::default() };
+                let bytes = shadow.exposed(literal.ty, bits).to_le_bytes();
+                page.write(range, &bytes[(from - offset) as usize..], 0, &shadow);
+            }
+        }
+    }
+}
+
 impl Page {
+    #[inline]
+    pub fn write(&mut self, range: Range<usize>, bytes: &[u8], provenance: u64, shadow: &Shadow) {
+        self.cells[range.clone()].iter_mut().zip(bytes).for_each(|(cell, &byte)| *cell = byte.into());
+        self.annotate(range, provenance, shadow);
+    }
+
     #[inline]
     pub fn annotate(&mut self, range: Range<usize>, provenance: u64, shadow: &Shadow) {
         fill(&mut self.provenances, self.cells.len(), range.clone(), &provenance, provenance == 0);
