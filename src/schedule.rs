@@ -27,6 +27,8 @@ const WORK_BEFORE_SOLVER: i64 = 5_000_000;
 const LEAST_PARALLEL_WORK: i64 = 400_000;
 /// Engines hold some hundreds of bytes for each node of a slice. Past this many nodes in all, a race waits for room.
 const MOST_NODES_AT_ONCE: usize = 1_000_000;
+/// Starting an engine takes a few passes over the slice, and a brief effort has no time for many.
+const MOST_BRIEF_NODES_AT_ONCE: usize = 200_000;
 const MOST_REJECTIONS: u32 = 20;
 /// An engine whose pace would end its search within this many turns gets turns this many times as long.
 const TURNS_IN_SIGHT: f64 = 200.0;
@@ -205,9 +207,10 @@ impl Schedule {
     /// Returns how many engines are running.
     fn start_races(&mut self, graph: &Graph, effort: &Effort, stats: &mut Stats) -> usize {
         let mut nodes: usize = self.races.iter().filter_map(|race| Some(race.field.as_ref()?.slice.len())).sum();
+        let most_nodes = if effort.is_brief { MOST_BRIEF_NODES_AT_ONCE } else { MOST_NODES_AT_ONCE };
         for race in self.races.iter_mut().filter(|race| race.is_open() && race.field.is_none()) {
             let runners = runners(effort);
-            if nodes > MOST_NODES_AT_ONCE || !effort.has_time() {
+            if nodes > most_nodes || !effort.has_time() {
                 break;
             } else if runners.is_empty() {
                 race.close(Outcome::Abandoned("the ranges of the values do not settle it".into()), stats);
