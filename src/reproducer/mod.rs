@@ -7,6 +7,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use fprec_frontend::{Codebase, Scaffold, c_string};
+use fprec_model::program::Object;
 
 use self::inputs::Stream;
 pub use self::suite::Suite;
@@ -67,6 +68,9 @@ impl Reproducers {
                 let about =
                     format!("{}: {} [{}]", location(finding.span, &report.sources), finding.message, finding.kind);
                 let writer = Writer { build, machine, scaffold, kind: finding.kind, uses_klee: uses_klee(program) };
+                if finding.message.contains(Object::SHORTENED) {
+                    self.warnings.push(format!("{name}.c passes the array at its longest, so it may not fail"));
+                }
                 self.add_c_file(&writer, &name, &about, &stream)?;
             }
         }

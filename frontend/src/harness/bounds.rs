@@ -28,6 +28,8 @@ pub struct Preconditions<'a> {
     pub extents: Vec<(String, &'a Term, i128, Scope<'a>)>,
     /// The pointers whose length `\valid` states.
     valid: Vec<String>,
+    /// Those of which it says only that there is one element.
+    valid_once: Vec<String>,
 }
 
 pub struct Fact<'a> {
@@ -63,6 +65,7 @@ impl<'a> Preconditions<'a> {
             patterns: Vec::new(),
             extents: Vec::new(),
             valid: Vec::new(),
+            valid_once: Vec::new(),
         };
         let own = || function.parameters().map(|parameter| Binding::Parameter(parameter.name()));
         let mut predicates: Vec<_> = assumed.iter().map(|term| (term, this.own_scope(), true)).collect();
@@ -125,6 +128,10 @@ impl<'a> Preconditions<'a> {
         self.valid.iter().any(|valid| valid == pointer)
     }
 
+    pub fn has_an_element(&self, pointer: &str) -> bool {
+        self.valid_once.iter().any(|valid| valid == pointer)
+    }
+
     pub fn remaining(&self) -> impl Iterator<Item = &Fact<'a>> {
         self.facts.iter().filter(|fact| !fact.is_absorbed.get())
     }
@@ -184,6 +191,8 @@ impl<'a> Preconditions<'a> {
             let last = if indices.form == Form::Range { &indices.operands[1] } else { indices };
             self.valid.extend(path(pointer, scope, ""));
             self.extents.extend(path(pointer, scope, "").map(|pointer| (pointer, last, 0, scope.clone())));
+        } else {
+            self.valid_once.extend(path(pointers, scope, ""));
         }
     }
 

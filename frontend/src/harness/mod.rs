@@ -6,6 +6,7 @@
 mod bounds;
 mod footprint;
 mod frame;
+mod lengths;
 mod objects;
 mod parameters;
 mod plan;
@@ -109,7 +110,9 @@ impl<'a> Lowering<'a, '_> {
 
         let function = plan.entry.preconditions.function;
         let arguments = self.prepare_call(&plan.entry, rival)?;
+        self.shorten(&plan.varying, &arguments);
         let result = self.call_defined(function, &arguments)?;
+        self.lengthen(&plan.varying);
         if let Some(result) = result {
             self.observe_result(Role::Output, result, Signature::of(function).returns)?;
         }

@@ -7,6 +7,7 @@ use fprec_model::{Span, Type};
 use rucc_types::{ArrayLen, IntKind};
 
 use super::bounds::Preconditions;
+use super::lengths::{Extent, Linear, Varying};
 use super::plan::{Life, Output, Planner, Root, Setting, Source};
 use crate::Result;
 use crate::acsl::{Binding, Scope, Term};
@@ -21,20 +22,38 @@ pub const LONGEST_INFERRED: i64 = 4096;
 const MOST_SCALARS: u64 = 1 << 18;
 const DEEPEST_POINTER: usize = 3;
 
+/// A length that a declaration or a contract gives.
+#[derive(Clone, Copy)]
+pub struct Stated {
+    longest: i128,
+    /// Whether it depends on a parameter, and how if that is simple.
+    varies: bool,
+    linear: Option<Linear>,
+}
+
 impl<'a> Planner<'a, '_> {
     /// From `a[N]`, or from a type's name that stands for an array.
-    pub fn declared_length(&mut self, parameter: Declaration<'a>, call: &Preconditions<'a>) -> Option<i128> {
+    pub fn declared_length(&mut self, parameter: Declaration<'a>, call: &Preconditions<'a>) -> Option<Stated> {
         let unit = parameter.unit;
         if let Some(term) = unit.written_length(parameter.id, &self.linker.sources) {
-            return self.largest(&term, &call.own_scope(), call.function);
+            return self.stated(&[(&term, 0, call.own_scope())], call);
         }
         let (_, _, named) = unit.tree.spellings().iter().find(|spelling| spelling.0 == parameter.id)?;
         match unit.ctype(*named).array()? {
             (element, ArrayLen::Fixed(length)) if element.kind() == parameter.ty().pointee()?.kind() => {
-                Some(length.into())
+                Some(Stated { longest: length.into(), linear: None, varies: false })
             }
             _ => None,
         }
+    }
+
+    /// The greatest of these extents.
+    fn stated(&mut self, extents: &[Extent<'_, 'a>], call: &Preconditions<'a>) -> Option<Stated> {
+        let lengths = extents
+            .iter()
+            .filter_map(|(term, change, scope)| self.largest(term, scope, call.function)?.checked_add(*change));
+        let (longest, varies) = (lengths.max()?, extents.iter().any(|(term, _, scope)| scope.integer(term).is_none()));
+        Some(Stated { longest, varies, linear: varies.then(|| self.linear(extents, call)).flatten() })
     }
 
     /// A term's value when each count in it is at its most.
@@ -46,7 +65,7 @@ impl<'a> Planner<'a, '_> {
                     .parameters()
                     .position(|parameter| parameter.name() == own && !name.is_empty())
                     .and_then(|index| *self.counts.get(index)?)?;
-                self.linker.assume("an array whose length depends on a parameter is always at its longest");
+
                 (*binding, capped) = (Binding::Constant(count.value.into()), capped | count.counts);
             }
         }
@@ -54,45 +73,50 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// How many elements a pointer points to: as given, as declared, or as far as the code and the contract reach.
-    /// Also says whether it is the last of these, a guess.
+    /// Also says whether it is the last of these, a guess, and how it follows a parameter.
     fn length(
         &mut self,
         pointer: &Part<'a>,
         element: CType<'a>,
-        declared: Option<i128>,
+        declared: Option<Stated>,
         reached: &[usize],
         call: &Preconditions<'a>,
-    ) -> (u64, bool) {
+    ) -> (u64, bool, Option<Linear>) {
         let name = &pointer.name;
         if let Some(length) = self.options.length(name) {
-            return (length, false);
+            return (length, false, None);
         }
         let key = canonical(name);
         let stated = call.extents.iter().filter(|extent| extent.0 == key);
-        let stated = stated
-            .filter_map(|(_, last, change, scope)| self.largest(last, scope, call.function)?.checked_add(change + 1))
-            .max();
+        let stated = self
+            .stated(&Vec::from_iter(stated.map(|(_, last, change, scope)| (*last, change + 1, scope.clone()))), call);
         let clamp = |length: i128| length.clamp(1, u64::MAX.into()) as u64;
-        if let Some(length) = declared.or(stated.filter(|_| call.is_valid(&key))) {
-            return (clamp(length), false);
+        if let Some(Stated { longest, varies, linear }) = declared.or(stated.filter(|_| call.is_valid(&key))) {
+            let linear = linear.filter(|_| !call.has_an_element(&key));
+            if varies && linear.is_none() {
+                self.linker.assume(format!("`{name}` always points to {longest} elements, the most that it may"));
+            }
+            return (clamp(longest), false, linear);
         }
         let (inferred, is_open) = self.footprints.length(reached, element.size().unwrap_or(1));
         let is_open =
             is_open || inferred.value > LONGEST_INFERRED || self.footprints.is_lost(reached) && element.is_number();
         self.capped |= inferred.counts;
         let inferred = if inferred.value > MOST_SCALARS as i64 { 1 } else { inferred.value };
-        let length = clamp(i128::from(inferred.max(if is_open { USUAL_LENGTH } else { 1 })).max(stated.unwrap_or(1)));
+        let length = clamp(
+            i128::from(inferred.max(if is_open { USUAL_LENGTH } else { 1 })).max(stated.map_or(1, |it| it.longest)),
+        );
         if length > 1 {
             self.linker.assume(format!("`{name}` points to {length} elements (`--length {name}=N` sets this)"));
         }
-        (length, true)
+        (length, true, None)
     }
 
     /// Makes the object that a pointer among the inputs points to.
     pub fn pointee(
         &mut self,
         pointer: &Part<'a>,
-        declared: Option<i128>,
+        declared: Option<Stated>,
         reached: &[usize],
         root: Root<'_, 'a>,
     ) -> Result<Operand> {
@@ -108,7 +132,7 @@ impl<'a> Planner<'a, '_> {
         self.linker.assume("each pointer among the inputs is valid, and points to an object of its own");
         let byte = pointee.unit.ctype(pointee.unit.types.int(IntKind::UChar));
         let element = if pointee.size().is_some() && !pointee.is_void() { pointee } else { byte };
-        let (length, is_guessed) = self.length(pointer, element, declared, reached, root.preconditions);
+        let (length, is_guessed, linear) = self.length(pointer, element, declared, reached, root.preconditions);
         self.count_scalars(length.saturating_mul(scalar_count(element)), &pointer.name, root.span)?;
         let object = Object {
             name: pointer.name.clone(),
@@ -121,6 +145,7 @@ impl<'a> Planner<'a, '_> {
             owner: Owner::Caller { is_guessed },
             initial: Vec::new(),
         });
+        self.varying.extend(linear.map(|length| Varying { object: id, length, stride: element.size().unwrap_or(1) }));
         self.ancestors.push(pointee);
         let parts = Part::pointees(&pointer.name, element, length).collect();
         self.fill(id, parts, reached, root, root.has_outputs && !pointee.is_const())?;

@@ -6,6 +6,7 @@ use rucc_sema::Definition;
 
 use super::bounds::{HIDDEN, Preconditions};
 use super::footprint::{Footprints, Most};
+use super::lengths::Varying;
 use super::ranges::{Options, all_values, intersect, narrow};
 use super::state::Writers;
 use crate::ctype::{CType, Declaration, Key};
@@ -23,6 +24,7 @@ pub struct Plan<'a> {
     pub outputs: Vec<Output<'a>>,
     /// Globals that are written, but too large to be outputs.
     pub unobserved: Vec<String>,
+    pub varying: Vec<Varying>,
     pub steps: Steps,
 }
 
@@ -101,6 +103,7 @@ pub struct Planner<'a, 'l> {
     pub init: Option<Declaration<'a>>,
     /// The global being planned, and the functions that may write it.
     pub global: Option<(Declaration<'a>, Vec<Key>)>,
+    pub varying: Vec<Varying>,
     pub unobserved: Vec<String>,
 }
 
@@ -132,6 +135,7 @@ impl<'a> Plan<'a> {
             rival,
             init: init.as_ref().map(|init| init.function),
             global: None,
+            varying: Vec::new(),
             unobserved: Vec::new(),
         };
         planner.range_inner_inputs(&entry)?;
@@ -147,6 +151,7 @@ impl<'a> Plan<'a> {
             entry: Call { preconditions: entry, arguments, globals },
             outputs: planner.outputs,
             unobserved: planner.unobserved,
+            varying: planner.varying,
             steps: steps.unwrap_or(if follows_state { Steps::Forever } else { Steps::Count(1) }),
         })
     }

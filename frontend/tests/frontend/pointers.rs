@@ -162,7 +162,7 @@ fn corners_of_the_library_are_as_in_glibc() {
 #[test]
 fn what_is_not_modelled_is_stated() {
     for (text, words) in [
-        ("void f(int n, float p[n]) {}", "at its longest"),
+        ("void f(int n, int m, float p[n * m]) {}", "the most that it may"),
         ("union u { struct { char a; int b; } s; char r[6]; }; void f(union u u) {}", "padding"),
         ("#include <stdio.h>\nvoid f(void) { float x; scanf(\"%f\", &x); }", "sets every argument"),
         ("static int flag; int f(void) { return *(volatile int *)&flag; }", "not declared `volatile`"),

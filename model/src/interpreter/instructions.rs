@@ -52,7 +52,7 @@ impl<'p> Execution<'p> {
                 self.set(to, pointer.cell());
             }
             Instruction::SizeOf { to, address } => {
-                let size = self.memory.find(self.pointer(address))?.0.size;
+                let size = self.memory.find(self.pointer(address))?.0.valid;
                 self.set(to, size.into());
             }
             Instruction::Rewind { to, address, stride } => {
@@ -63,6 +63,7 @@ impl<'p> Execution<'p> {
                 let room = self.memory.room(self.pointer(address), writes);
                 self.set(to, room.into());
             }
+            Instruction::Shorten { object, bytes } => self.memory.shorten(object, self.bits(bytes) as i128),
             Instruction::Free { address } => self.memory.free(self.pointer(address), &self.program.globals)?,
             Instruction::Call { to, callee, ref arguments } => {
                 self.call(to, callee, arguments)?;

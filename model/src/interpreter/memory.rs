@@ -119,6 +119,7 @@ impl<'p> Memory<'p> {
         let provenance = u64::from(if on_stack { self.serial } else { 0 }) << 32 | region.live as u64;
         object.clear(UNINITIALISED, &mut self.used);
         (object.name, object.address, object.size, object.provenance) = (name, address, size, provenance);
+        object.valid = size;
         self.used += OVERHEAD;
         self.check_limit().map(|()| Pointer { address, provenance })
     }
@@ -173,6 +174,12 @@ impl<'p> Memory<'p> {
         }
     }
 
+    /// Whether or not it has been freed.
+    pub fn shorten(&mut self, global: GlobalId, bytes: i128) {
+        let object = &mut self.heap.objects[global.index()];
+        object.valid = bytes.clamp(0, object.size.into()) as u64;
+    }
+
     pub fn rewind(&mut self, pointer: Pointer, stride: u32) -> Pointer {
         let Ok((object, _)) = self.find(pointer) else { return pointer };
         let offset = pointer.address.wrapping_sub(object.address) as i64;
@@ -182,7 +189,7 @@ impl<'p> Memory<'p> {
     /// How many bytes from the pointer on may be read, or written.
     pub fn room(&mut self, pointer: Pointer, writes: bool) -> u64 {
         let found = self.find(pointer).ok().filter(|(object, _)| !(writes && object.read_only));
-        found.map_or(0, |(object, _)| object.size.saturating_sub(pointer.address.wrapping_sub(object.address)))
+        found.map_or(0, |(object, _)| object.valid.saturating_sub(pointer.address.wrapping_sub(object.address)))
     }
 
     /// The pointer that an integer converts to.
@@ -328,7 +335,7 @@ impl<'p> Memory<'p> {
 #[inline]
 fn offset_of(object: &Object, pointer: Pointer, count: u64, write: bool) -> Result<u64, Stop> {
     let offset = pointer.address.wrapping_sub(object.address);
-    if offset > object.size || count > object.size - offset || (write && object.read_only) {
+    if offset > object.valid || count > object.valid - offset || (write && object.read_only) {
         return Err(refusal(object, offset as i64, count, write));
     }
     Ok(offset)
@@ -340,10 +347,11 @@ fn refusal(object: &Object, offset: i64, count: u64, write: bool) -> Stop {
         return Stop::Unmodelled(program::Object::beyond_guess(object.name));
     }
     let name = if object.name.is_empty() { "an allocation".into() } else { format!("`{}`", object.name) };
+    let size_is = if object.valid < object.size { program::Object::SHORTENED } else { "whose size is" };
     let access = if write { "write" } else { "read" };
     Stop::BadAccess(match write && object.read_only {
         true => format!("{name} is read-only"),
-        false => format!("a {count}-byte {access} at offset {offset} is outside {name}, whose size is {}", object.size),
+        false => format!("a {count}-byte {access} at offset {offset} is outside {name}, {size_is} {}", object.valid),
     })
 }
 

@@ -22,6 +22,8 @@ pub(super) struct Object<'p> {
     pub name: &'p str,
     pub address: u64,
     pub size: u64,
+    /// The bytes that may be accessed: all, unless it has been shortened.
+    pub valid: u64,
     /// What pointers into it carry. It changes when the object dies.
     pub provenance: u64,
     pub read_only: bool,

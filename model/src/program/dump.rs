@@ -104,6 +104,7 @@ impl Dump<'_> {
             SizeOf { to, address } => (Some(to), form("size", &[address])),
             Rewind { to, address, stride } => (Some(to), form(&format!("rewind {stride}"), &[address])),
             Room { to, address, writes } => (Some(to), form(if writes { "writable" } else { "readable" }, &[address])),
+            Shorten { object, bytes } => (None, form("shorten", &[Operand::Global(object), bytes])),
             Free { address } => (None, form("free", &[address])),
             Call { to, callee, ref arguments } => {
                 (to, format!("call {}({})", self.operand(callee), self.operands(arguments).join(", ")))

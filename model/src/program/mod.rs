@@ -108,6 +108,9 @@ impl Owner {
 }
 
 impl Object {
+    /// In the message of an access past the end of an object that has been shortened.
+    pub const SHORTENED: &str = "whose size for these arguments is";
+
     /// Why nothing is known of a run that leaves an object whose length is a guess.
     pub fn beyond_guess(name: &str) -> String {
         format!("an access beyond the length that was guessed for `{name}` (`--length {name}=N` sets it)")
@@ -273,6 +276,11 @@ pub enum Instruction {
         to: Register,
         address: Operand,
         writes: bool,
+    },
+    /// From now on only the object's first `bytes`, an `IntType::OFFSET` that is at most its size, may be accessed.
+    Shorten {
+        object: GlobalId,
+        bytes: Operand,
     },
     Free {
         address: Operand,

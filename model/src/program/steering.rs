@@ -46,7 +46,7 @@ impl Callees {
             Call { .. } => READS | WRITES | STEERS | ROUNDS,
             SetRounding { .. } => READS | WRITES | STEERS,
             Load { .. } | SizeOf { .. } | Room { .. } => READS,
-            Store { .. } | FillBytes { .. } | Allocate { .. } | Free { .. } => WRITES,
+            Store { .. } | FillBytes { .. } | Allocate { .. } | Shorten { .. } | Free { .. } => WRITES,
             CopyBytes { .. } => READS | WRITES,
             Input { input, .. } if function.inputs[input].name != super::Input::UNINITIALISED => TAKES_INPUT,
             Assume { .. } | Check { kind: Kind::Assertion, .. } => STEERS,

@@ -24,7 +24,9 @@ impl Instruction {
                 ([Some(a), None, None], &[])
             }
             Free { address: a } | Assume { condition: a } | Check { condition: a, .. } => ([Some(a), None, None], &[]),
-            Observe { value: a, .. } | SetRounding { mode: a } => ([Some(a), None, None], &[]),
+            Observe { value: a, .. } | SetRounding { mode: a } | Shorten { bytes: a, .. } => {
+                ([Some(a), None, None], &[])
+            }
             Offset { base: a, bytes: b, .. } | Distance { left: a, right: b, .. } | Store { address: a, value: b } => {
                 ([Some(a), Some(b), None], &[])
             }

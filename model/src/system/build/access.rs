@@ -225,6 +225,7 @@ impl Builder<'_> {
         is_number: bool,
     ) -> Vec<Reach> {
         let (mut reaches, mut is_bad, mut is_far) = (Vec::with_capacity(1), Graph::FALSE, Graph::FALSE);
+        let mut is_overrun = Graph::FALSE;
         for &object in self.targets(pointer.object).iter() {
             let is_target = self.points_into(pointer, object);
             let (mut bad, far, indices) = self.reach_into(object, pointer.offset, size, direction);
@@ -234,6 +235,10 @@ impl Builder<'_> {
                 self.fails(Kind::Memory, Graph::FALSE, |_| direction.name().into());
                 self.cut_off(is_beyond, &Object::beyond_guess(&guessed.name));
             }
+            // The run is followed on in the whole object, so that a doubt about this does not spoil every other proof.
+            let is_past = self.is_past_shortened(object, pointer.offset.plus(size));
+            let is_past = self.graph.and(is_target, is_past);
+            is_overrun = self.graph.or(is_overrun, is_past);
             let is_freed = self.is_freed(object);
             let bad = self.graph.or(bad, is_freed);
             let [bad, far] = [bad, far].map(|fault| self.graph.and(is_target, fault));
@@ -242,7 +247,10 @@ impl Builder<'_> {
                 reaches.push(Reach { object, condition: is_target, indices });
             }
         }
-        let [is_bad, is_far] = [is_bad, is_far].map(|fault| self.graph.and(condition, fault));
+        let [is_bad, is_far, is_overrun] = [is_bad, is_far, is_overrun].map(|fault| self.graph.and(condition, fault));
+        if is_overrun != Graph::FALSE {
+            self.fails(Kind::Memory, is_overrun, |_| direction.name().into());
+        }
         self.bad_access(is_bad, direction.name());
         if reaches.is_empty() {
             // Every target has been refused above, though the graph may not see it.

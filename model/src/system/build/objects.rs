@@ -135,10 +135,23 @@ impl<'a> Builder<'a> {
 
     /// In bytes; zero for what is not storage.
     pub(super) fn size_of(&mut self, object: ObjectId) -> NodeId {
-        match self.declaration(object) {
-            Some(declared) => self.graph.int(IntType::OFFSET, declared.size.into()),
-            None => self.header(object, SIZE).0,
+        let (kept, is_kept) = self.header(object, SIZE);
+        let Some(declared) = self.declaration(object) else { return kept };
+        let whole = self.graph.int(IntType::OFFSET, declared.size.into());
+        self.graph.select(is_kept, kept, whole)
+    }
+
+    pub(super) fn shorten(&mut self, object: ObjectId, bytes: NodeId) {
+        self.set_header(Graph::TRUE, (object, SIZE), bytes);
+    }
+
+    /// Whether an access that ends here goes past what an object among the inputs has been shortened to.
+    pub(super) fn is_past_shortened(&mut self, object: ObjectId, end: Offset) -> NodeId {
+        if self.owner(object) == Owner::Program || self.header(object, SIZE).1 == Graph::FALSE {
+            return Graph::FALSE;
         }
+        let (end, size) = (self.bytes(end), self.size_of(object));
+        self.graph.exact(Op::Lt, Type::Bool, &[size, end])
     }
 
     pub(super) fn is_freed(&mut self, object: ObjectId) -> NodeId {
@@ -284,8 +297,8 @@ impl<'a> Builder<'a> {
                 _ => format!("heap{}+{offset}", object.0),
             };
         };
-        if offset == FREED {
-            return format!("{}.freed", declared.name);
+        if offset < 0 {
+            return format!("{}.{}", declared.name, if offset == FREED { "freed" } else { "size" });
         }
         let (mut name, mut shape, mut rest) = (declared.name.clone(), &*declared.shape, offset as u64);
         loop {

@@ -87,6 +87,10 @@ impl Builder<'_> {
                 let object = self.object(Origin::Slot(self.frame().context, slot));
                 self.forget(object);
             }
+            Instruction::Shorten { object, bytes } => {
+                let (object, bytes) = (self.object(Origin::Global(object)), self.number(bytes));
+                self.shorten(object, bytes);
+            }
             Instruction::Free { address } => {
                 let pointer = self.pointer(address);
                 self.free(pointer);
