@@ -145,7 +145,8 @@ impl<'a> Planner<'a, '_> {
             owner: Owner::Caller { is_guessed },
             initial: Vec::new(),
         });
-        self.varying.extend(linear.map(|length| Varying { object: id, length, stride: element.size().unwrap_or(1) }));
+        let stride = element.size().unwrap_or(1) as i64;
+        self.varying.extend(linear.filter(|_| stride > 0).map(|length| Varying { object: id, length, stride }));
         self.ancestors.push(pointee);
         let parts = Part::pointees(&pointer.name, element, length).collect();
         self.fill(id, parts, reached, root, root.has_outputs && !pointee.is_const())?;

@@ -63,7 +63,10 @@ impl<'p> Execution<'p> {
                 let room = self.memory.room(self.pointer(address), writes);
                 self.set(to, room.into());
             }
-            Instruction::Shorten { object, bytes } => self.memory.shorten(object, self.bits(bytes) as i128),
+            Instruction::Shorten { object, count, extent } => {
+                let varying = self.value(count).position().saturating_mul(extent.each.into());
+                self.memory.shorten(object, varying.saturating_add(extent.fixed.into()));
+            }
             Instruction::Free { address } => self.memory.free(self.pointer(address), &self.program.globals)?,
             Instruction::Call { to, callee, ref arguments } => {
                 self.call(to, callee, arguments)?;

@@ -104,7 +104,10 @@ impl Dump<'_> {
             SizeOf { to, address } => (Some(to), form("size", &[address])),
             Rewind { to, address, stride } => (Some(to), form(&format!("rewind {stride}"), &[address])),
             Room { to, address, writes } => (Some(to), form(if writes { "writable" } else { "readable" }, &[address])),
-            Shorten { object, bytes } => (None, form("shorten", &[Operand::Global(object), bytes])),
+            Shorten { object, count, extent } => (
+                None,
+                form(&format!("shorten {} + {} *", extent.fixed, extent.each), &[Operand::Global(object), count]),
+            ),
             Free { address } => (None, form("free", &[address])),
             Call { to, callee, ref arguments } => {
                 (to, format!("call {}({})", self.operand(callee), self.operands(arguments).join(", ")))

@@ -107,6 +107,13 @@ impl Owner {
     pub const GUESSED: Self = Self::Caller { is_guessed: true };
 }
 
+/// `fixed` bytes, and `each` more for each unit of a count.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub each: i64,
+    pub fixed: i64,
+}
+
 impl Object {
     /// In the message of an access past the end of an object that has been shortened.
     pub const SHORTENED: &str = "whose size for these arguments is";
@@ -277,10 +284,12 @@ pub enum Instruction {
         address: Operand,
         writes: bool,
     },
-    /// From now on only the object's first `bytes`, an `IntType::OFFSET` that is at most its size, may be accessed.
+    /// From now on only as much of the object may be accessed as the integer `count` gives. Each object has one extent that
+    /// varies, and one that does not, which makes it whole again.
     Shorten {
         object: GlobalId,
-        bytes: Operand,
+        count: Operand,
+        extent: Extent,
     },
     Free {
         address: Operand,

@@ -24,7 +24,7 @@ impl Instruction {
                 ([Some(a), None, None], &[])
             }
             Free { address: a } | Assume { condition: a } | Check { condition: a, .. } => ([Some(a), None, None], &[]),
-            Observe { value: a, .. } | SetRounding { mode: a } | Shorten { bytes: a, .. } => {
+            Observe { value: a, .. } | SetRounding { mode: a } | Shorten { count: a, .. } => {
                 ([Some(a), None, None], &[])
             }
             Offset { base: a, bytes: b, .. } | Distance { left: a, right: b, .. } | Store { address: a, value: b } => {

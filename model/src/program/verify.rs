@@ -124,7 +124,7 @@ impl Verifier<'_> {
             SizeOf { to, address } => integer(Operand::Register(to)) && pointer(address),
             Rewind { to, address, stride } => result(to)? == Type::Pointer && pointer(address) && stride > 0,
             Room { to, address, .. } => result(to)? == Type::Int(IntType::OFFSET) && pointer(address),
-            Shorten { object, bytes } => pointer(Operand::Global(object)) && is(bytes, Type::Int(IntType::OFFSET)),
+            Shorten { object, count, extent } => pointer(Operand::Global(object)) && integer(count) && extent.each >= 0,
             Free { address } => pointer(address),
             Call { to, callee, ref arguments } => {
                 pointer(callee)

@@ -260,6 +260,13 @@ fn an_array_is_as_long_as_its_parameter_says() {
         check(head, "s = p[0];").exits(1);
         check(head, "send(p); for (int i = 0; i < n; i++) s += p[i], p[n - 1 - i] = 0;").exits(0);
     }
+    // The state makes it a matter for induction, which must know that the length is `n`, until `n` changes.
+    let filter = "static float y; for (int i = 0; i < n; i++) y += p[i];";
+    check("float f(int n, float p[n])", filter).exits(0);
+    let late = "static int calls; n += calls == 40; calls = (calls + 1) % 64; for (int i = 0; i < n && i < 12; i++) s += p[i];";
+    check("float f(int n, float p[n])", late).exits(1);
+    let growing = "static int calls; calls = (calls + 1) % 64; for (int i = 0; i < n && i < 12; i++) s += p[i], n += calls == 40;";
+    check("float f(int n, float p[n])", growing).exits(1);
     check("float f(int n, float p[2 * n + 1])", &format!("s = p[2 * n]; {in_pairs}")).exits(0);
     check(r"/*@ requires \valid(p) && \valid(p + (0 .. n - 1)); */ float f(float *p, int n)", "s = p[0];").exits(0);
 }

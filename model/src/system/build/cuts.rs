@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{ContextId, Contexts};
 use super::cells::{Cell, Content};
-use super::objects::Address;
+use super::objects::{Address, SIZE};
 use super::pointer::Pointer;
 use super::state::{Scalar, State};
 use super::{Builder, Run};
@@ -172,18 +172,37 @@ impl Builder<'_> {
         self.cuts.all[location].exits = exits;
     }
 
+    /// The cell of each shortened object's count, with a register that has held the same value at every arrival, if one has.
+    fn counts(&self, template: Option<&State>, arrival: &State) -> Vec<(Address, Option<(ContextId, Register)>)> {
+        let holds = |state: &State, address: &Address, key: &(ContextId, Register)| {
+            let register = state.registers.get(key).map(|&value| Content::Scalar(value));
+            state.memory.get(address).is_some_and(|cell| Some(cell.content) == register)
+        };
+        let states = || template.into_iter().chain([arrival]);
+        let mut addresses: Vec<_> = self.objects.extents.keys().map(|&object| (object, SIZE)).collect();
+        addresses.retain(|address| states().all(|state| state.memory.contains_key(address)));
+        addresses.sort_unstable();
+        let twin =
+            |address| arrival.registers.keys().find(|key| states().all(|state| holds(state, &address, key))).copied();
+        addresses.into_iter().map(|address| (address, twin(address))).collect()
+    }
+
     fn fit(&mut self, location: LocationId, arrival: &State) -> Vec<(VariableId, NodeId)> {
         let known = self.cuts.all[location].template.take();
         let cells = match &known {
             Some(template) => self.differences(&template.memory, &arrival.memory),
             None => arrival.memory.iter().map(|(&address, &cell)| (address, cell, cell)).collect(),
         };
+        let counts = self.counts(known.as_ref(), arrival);
         let has_changed = known.is_none();
         let template = known.unwrap_or_else(|| State { registers: Default::default(), ..arrival.clone() });
         let mut fit = Fit { builder: self, location, template, values: Vec::new(), has_changed };
         fit.registers(arrival);
-        for (address, old, new) in cells {
+        for (address, old, new) in cells.into_iter().filter(|it| counts.iter().all(|count| count.0 != it.0)) {
             fit.cell(address, old, new);
+        }
+        for (address, twin) in counts {
+            fit.count(address, twin, arrival);
         }
         let Fit { template, values, has_changed, .. } = fit;
         self.cuts.all[location].template = Some(template);
@@ -227,6 +246,15 @@ impl Fit<'_, '_> {
             self.builder.put(&mut self.template.memory, address, cell);
             self.has_changed = true;
         }
+    }
+
+    /// A count shares its twin's variable. It is fitted even if it has not changed, since the twin may have.
+    fn count(&mut self, address: Address, twin: Option<(ContextId, Register)>, arrival: &State) {
+        let old = self.template.memory[&address];
+        let Some(twin) = twin else { return self.cell(address, old, arrival.memory[&address]) };
+        let content = Content::Scalar(self.template.registers[&twin]);
+        self.has_changed |= content != old.content;
+        self.template.memory.insert(address, Cell { content, ..old });
     }
 
     fn is_constant(&self, content: Content) -> bool {

@@ -13,6 +13,7 @@ mod events;
 mod finish;
 mod fusing;
 mod jumps;
+mod lengths;
 mod loops;
 mod members;
 mod objects;

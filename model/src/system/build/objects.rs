@@ -14,7 +14,7 @@ use super::pointer::{OFFSET, Offset, Pointer};
 use super::state::Scalar;
 use super::{Builder, Site};
 use crate::graph::{Graph, LookupId, NodeId};
-use crate::program::{FunctionId, GlobalId, Object, Operand, Owner, Shape, SlotId};
+use crate::program::{Extent, FunctionId, GlobalId, Object, Operand, Owner, Shape, SlotId};
 use crate::{IntType, Op, Table, Type, ids};
 
 ids!(ObjectId);
@@ -24,7 +24,7 @@ pub type Address = (ObjectId, i64);
 
 /// How many objects one allocation chooses among, in a loop that has a cut point.
 const MAX_POOL: usize = 8;
-const SIZE: i64 = -8;
+pub const SIZE: i64 = -8;
 const FREED: i64 = -16;
 
 impl ObjectId {
@@ -60,6 +60,8 @@ pub struct Objects {
     pub targets: FxHashMap<NodeId, Rc<[ObjectId]>>,
     /// Tables read from globals that nothing has written, by first entry, stride, length and type.
     pub tables: FxHashMap<(Address, u32, usize, Type), LookupId>,
+    /// Of the objects that are ever shortened.
+    pub extents: FxHashMap<ObjectId, Extent>,
 }
 
 impl Objects {
@@ -135,23 +137,12 @@ impl<'a> Builder<'a> {
 
     /// In bytes; zero for what is not storage.
     pub(super) fn size_of(&mut self, object: ObjectId) -> NodeId {
-        let (kept, is_kept) = self.header(object, SIZE);
-        let Some(declared) = self.declaration(object) else { return kept };
-        let whole = self.graph.int(IntType::OFFSET, declared.size.into());
-        self.graph.select(is_kept, kept, whole)
-    }
-
-    pub(super) fn shorten(&mut self, object: ObjectId, bytes: NodeId) {
-        self.set_header(Graph::TRUE, (object, SIZE), bytes);
-    }
-
-    /// Whether an access that ends here goes past what an object among the inputs has been shortened to.
-    pub(super) fn is_past_shortened(&mut self, object: ObjectId, end: Offset) -> NodeId {
-        if self.owner(object) == Owner::Program || self.header(object, SIZE).1 == Graph::FALSE {
-            return Graph::FALSE;
+        match self.declaration(object) {
+            Some(declared) => {
+                self.shortened_size(object).unwrap_or_else(|| self.graph.int(IntType::OFFSET, declared.size.into()))
+            }
+            None => self.header(object, SIZE).0,
         }
-        let (end, size) = (self.bytes(end), self.size_of(object));
-        self.graph.exact(Op::Lt, Type::Bool, &[size, end])
     }
 
     pub(super) fn is_freed(&mut self, object: ObjectId) -> NodeId {
@@ -160,7 +151,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A value that is kept before an allocated object, and whether the object is in use.
-    fn header(&mut self, object: ObjectId, offset: i64) -> (NodeId, NodeId) {
+    pub(super) fn header(&mut self, object: ObjectId, offset: i64) -> (NodeId, NodeId) {
         match self.state.memory.get(&(object, offset)) {
             Some(&Cell { content: Content::Scalar(Scalar::Number(value)), initialised, .. }) => (value, initialised),
             _ => (self.graph.zero(OFFSET), Graph::FALSE),
@@ -298,7 +289,7 @@ impl<'a> Builder<'a> {
             };
         };
         if offset < 0 {
-            return format!("{}.{}", declared.name, if offset == FREED { "freed" } else { "size" });
+            return format!("{}.{}", declared.name, if offset == FREED { "freed" } else { "length" });
         }
         let (mut name, mut shape, mut rest) = (declared.name.clone(), &*declared.shape, offset as u64);
         loop {

@@ -40,6 +40,11 @@ impl Offset {
         Self { index, ..self }
     }
 
+    /// The same index, with another base and stride.
+    pub fn rescaled(self, base: i64, stride: u32) -> Self {
+        Self { base, stride, ..self }
+    }
+
     pub fn anchor(self) -> Anchor {
         if self.stride == 0 { Anchor::at(self.base) } else { self.anchor }
     }

@@ -87,9 +87,9 @@ impl Builder<'_> {
                 let object = self.object(Origin::Slot(self.frame().context, slot));
                 self.forget(object);
             }
-            Instruction::Shorten { object, bytes } => {
-                let (object, bytes) = (self.object(Origin::Global(object)), self.number(bytes));
-                self.shorten(object, bytes);
+            Instruction::Shorten { object, count, extent } => {
+                let (object, count) = (self.object(Origin::Global(object)), self.number(count));
+                self.shorten(object, count, extent);
             }
             Instruction::Free { address } => {
                 let pointer = self.pointer(address);
