@@ -55,7 +55,8 @@ fn neighbours(count: i128, format: Format, random: &mut Rng) -> Vec<Float> {
     let middles = [number(0.0), number(0.5), number(1.0), number(3.0), number(32768.0), least, least_root, most_root];
     let middle = random.choice(middles).unwrap();
     let first = if random.u8(..4) == 0 { middle.neg() } else { middle }.ordinal() - count / 2;
-    (first..first + count).map(|ordinal| Float::from_ordinal(format, ordinal)).collect()
+    let both_zeros = |value: Float| value.is_zero().then(|| value.neg()).into_iter().chain([value]);
+    (first..first + count).flat_map(|ordinal| both_zeros(Float::from_ordinal(format, ordinal))).collect()
 }
 
 #[derive(Debug)]
