@@ -226,7 +226,8 @@ impl<'a> Auditor<'a> {
             && last.system.graph.nodes().len().max(last.depth as usize) * (GROWTH as usize) < most_nodes
             && self.may_run()
         {
-            deeper = Some(self.unwind(last.depth * GROWTH)?);
+            // Block sizes are powers of two, and a loop's test runs once more than its body.
+            deeper = Some(self.unwind(last.depth * GROWTH + 1)?);
         }
         if let Some(deeper) = deeper.filter(|it| it.gaps.is_empty() || !self.effort.is_brief) {
             *unwound = deeper;

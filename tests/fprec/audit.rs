@@ -263,3 +263,10 @@ fn the_witness_of_an_error_replays_with_run() {
     project.fprec("audit a.c --function faulty --reproducer out").exits(1);
     project.fprec("run a.c --function faulty --witness out/1-precision-line-6.json").says("0.00048828125");
 }
+
+#[test]
+fn a_block_of_up_to_a_power_of_two_samples_is_proved_by_default() {
+    let source = "void halve(unsigned n, const float in[n], float out[n]) { while (n--) *out++ = *in++ * 0.5f; }";
+    let project = Project::new(&[("a.c", source)]);
+    project.fprec("audit a.c --range n=0:64 --range in=-1:1 --solver none").exits(0);
+}
