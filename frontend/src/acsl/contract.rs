@@ -12,6 +12,9 @@ use crate::lower::{Argument, Lowering, Place};
 use crate::parts::Part;
 use crate::read::Unit;
 
+/// A number of bytes that no object has, and that an offset holds without wrapping.
+const FAR_OUTSIDE: i128 = 1 << 62;
+
 impl<'a> Scope<'a> {
     fn of_call(unit: &'a Unit, contract: &'a Contract, arguments: &[Argument<'a>]) -> Self {
         let places = arguments.iter().map(|argument| Binding::Place(Place::holding(argument.value, argument.ty)));
@@ -105,18 +108,32 @@ impl<'a> Lowering<'a, '_> {
         let Some((address, element)) = self.elements(pointer, scope, guards)?.ok() else { return Ok(false) };
         Part::whole("", element).scalars(&|_| false, &mut parts);
         let Some(part) = parts.into_iter().rfind(|part| part.bits.is_none()) else { return Ok(false) };
-        let mut ends = ends.iter().map(|end| self.index(end, scope, guards)).collect::<Result<Vec<_>>>()?;
+        let mut ends = self.whole_indices(ends, scope, guards)?;
         ends.extend(ends.is_empty().then(|| self.code.size(0)));
         self.code.span = call;
         let (has_any, after) = (self.code.apply(Op::Le, &[ends[0], ends[ends.len() - 1]]), self.code.block());
         self.code.unless(has_any, after);
         for index in ends {
+            let index = self.held_within(index, FAR_OUTSIDE / i128::from(element.size().unwrap_or(1).max(1)));
             let start = self.advance(address, element, index, false)?;
             let at = self.code.offset_by(start, part.offset);
             self.code.load(self.scalar(part.ty)?, at, false);
         }
         self.code.fall_into(after);
         Ok(true)
+    }
+
+    /// The nearest value to `index` that is at most `limit` from zero.
+    fn held_within(&mut self, index: Operand, limit: i128) -> Operand {
+        let ty = self.code.type_of(index);
+        let Type::Int(int) = ty else { return index };
+        if limit >= int.max() {
+            return index;
+        }
+        let [least, most] = [-limit, limit].map(|end| self.code.number(ty, end));
+        let (is_below, is_above) = (self.code.apply(Op::Lt, &[index, least]), self.code.apply(Op::Lt, &[most, index]));
+        let raised = self.code.apply(Op::Select, &[is_below, least, index]);
+        self.code.apply(Op::Select, &[is_above, most, raised])
     }
 
     /// A function without a body changes no pointer and no `static`. To assume that it has would only drop the run.

@@ -164,6 +164,19 @@ impl<'a> Lowering<'a, '_> {
         self.exactly(&index, OFFSET, guards)
     }
 
+    /// Indices in one type that holds them all, where `index` would wrap them.
+    pub(super) fn whole_indices(
+        &mut self,
+        terms: &'a [Term],
+        scope: &mut Scope<'a>,
+        guards: &mut Guards,
+    ) -> Result<Vec<Operand>> {
+        let indices = terms.iter().map(|term| self.quantity(term, scope, guards)).collect::<Result<Vec<_>>>()?;
+        let bits = indices.iter().try_fold(0, |most, index| Some(self.integer_bits(index)?.max(most)));
+        let ty = self.integer_type(bits.ok_or_else(|| self.error("expected an integer"))?)?;
+        indices.iter().map(|index| self.exactly(index, ty, guards)).collect()
+    }
+
     fn integer_bits(&self, quantity: &Quantity) -> Option<u32> {
         match quantity {
             Quantity::Constant(number) => Some(128 - number.to_int()?.unsigned_abs().leading_zeros()),

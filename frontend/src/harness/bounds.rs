@@ -24,13 +24,18 @@ pub struct Preconditions<'a> {
     bounded: FxHashMap<String, Vec<usize>>,
     /// Those that bound every element of an array, under a quantifier whose end is not constant.
     patterns: Vec<(Pattern, usize)>,
-    /// For a pointer, terms that its last index is at least, and what to add to each.
-    pub extents: Vec<(String, &'a Term, i128, Scope<'a>)>,
-    /// The pointers whose length `\valid` states.
-    valid: Vec<String>,
-    /// Those of which it says only that there is one element.
+    /// The elements that `\valid` states.
+    pub valid: Vec<LastIndex<'a>>,
+    /// Those that other facts name, perhaps under a guard that keeps them from being read.
+    pub subscripts: Vec<LastIndex<'a>>,
+    /// The pointers of which `\valid` says that there is one element.
     valid_once: Vec<String>,
+    /// Those that it names under a condition or a quantifier.
+    valid_otherwise: Vec<String>,
 }
+
+/// For a pointer, a term that its last index is at least, and what to add to it.
+type LastIndex<'a> = (String, &'a Term, i128, Scope<'a>);
 
 pub struct Fact<'a> {
     pub term: &'a Term,
@@ -63,7 +68,8 @@ impl<'a> Preconditions<'a> {
             facts: Vec::new(),
             bounded: FxHashMap::default(),
             patterns: Vec::new(),
-            extents: Vec::new(),
+            subscripts: Vec::new(),
+            valid_otherwise: Vec::new(),
             valid: Vec::new(),
             valid_once: Vec::new(),
         };
@@ -124,8 +130,8 @@ impl<'a> Preconditions<'a> {
             .any(|key| key.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '['])))
     }
 
-    pub fn is_valid(&self, pointer: &str) -> bool {
-        self.valid.iter().any(|valid| valid == pointer)
+    pub fn is_valid_in_other_ways(&self, pointer: &str) -> bool {
+        self.valid_otherwise.iter().any(|valid| valid == pointer)
     }
 
     pub fn has_an_element(&self, pointer: &str) -> bool {
@@ -148,6 +154,9 @@ impl<'a> Preconditions<'a> {
             (Form::Valid, [pointers]) => self.add_validity(pointers, scope),
             _ => {
                 self.note_subscripts(term, scope);
+                let pointers = term.walk().filter(|it| it.form == Form::Valid).map(|it| &it.operands[0]);
+                let bases = pointers.map(|it| if it.form == Form::Arithmetic(Op::Add) { &it.operands[0] } else { it });
+                self.valid_otherwise.extend(bases.filter_map(|it| path(it, scope, "")));
                 let (name, limits) = bound(term, scope, "").unzip();
                 name.into_iter().for_each(|name| self.bounded.entry(name).or_default().push(self.facts.len()));
                 self.push(term, scope, limits.unwrap_or_default(), false);
@@ -164,7 +173,7 @@ impl<'a> Preconditions<'a> {
         let Some([low, high]) = limits(index, body) else { return false };
         let indexed = body.walk().filter(|term| term.form == Form::Index && term.operands[1].name() == Some(index));
         let arrays: Vec<_> = indexed.filter_map(|term| path(&term.operands[0], scope, "")).collect();
-        self.extents.extend(arrays.into_iter().map(|array| (array, high.0, -i128::from(high.1), scope.clone())));
+        self.subscripts.extend(arrays.into_iter().map(|array| (array, high.0, -i128::from(high.1), scope.clone())));
 
         let (Form::Implies, [guard, claims]) = (&body.form, &body.operands[..]) else { return false };
         let is_plain =
@@ -189,8 +198,7 @@ impl<'a> Preconditions<'a> {
     fn add_validity(&mut self, pointers: &'a Term, scope: &Scope<'a>) {
         if let (Form::Arithmetic(Op::Add), [pointer, indices]) = (&pointers.form, &pointers.operands[..]) {
             let last = if indices.form == Form::Range { &indices.operands[1] } else { indices };
-            self.valid.extend(path(pointer, scope, ""));
-            self.extents.extend(path(pointer, scope, "").map(|pointer| (pointer, last, 0, scope.clone())));
+            self.valid.extend(path(pointer, scope, "").map(|pointer| (pointer, last, 0, scope.clone())));
         } else {
             self.valid_once.extend(path(pointers, scope, ""));
         }
@@ -200,7 +208,7 @@ impl<'a> Preconditions<'a> {
         for subscript in
             term.walk().filter(|term| term.form == Form::Index && scope.integer(&term.operands[1]) > Some(0))
         {
-            self.extents.extend(
+            self.subscripts.extend(
                 path(&subscript.operands[0], scope, "")
                     .map(|pointer| (pointer, &subscript.operands[1], 0, scope.clone())),
             );

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use fprec_model::program::{Global, GlobalId, Object, Operand, Owner};
 use fprec_model::{Span, Type};
-use rucc_types::{ArrayLen, IntKind};
+use rucc_types::IntKind;
 
 use super::bounds::Preconditions;
-use super::lengths::{Extent, Linear, Varying};
+use super::lengths::{Linear, Stated, Varying, without_variable_rows};
 use super::plan::{Life, Output, Planner, Root, Setting, Source};
 use crate::Result;
-use crate::acsl::{Binding, Scope, Term};
-use crate::ctype::{CType, Declaration};
+use crate::ctype::CType;
 use crate::linker::Job;
 use crate::lower::flag;
 use crate::parts::{Part, canonical, has_uneven_union, scalar_count};
@@ -22,56 +21,7 @@ pub const LONGEST_INFERRED: i64 = 4096;
 const MOST_SCALARS: u64 = 1 << 18;
 const DEEPEST_POINTER: usize = 3;
 
-/// A length that a declaration or a contract gives.
-#[derive(Clone, Copy)]
-pub struct Stated {
-    longest: i128,
-    /// Whether it depends on a parameter, and how if that is simple.
-    varies: bool,
-    linear: Option<Linear>,
-}
-
 impl<'a> Planner<'a, '_> {
-    /// From `a[N]`, or from a type's name that stands for an array.
-    pub fn declared_length(&mut self, parameter: Declaration<'a>, call: &Preconditions<'a>) -> Option<Stated> {
-        let unit = parameter.unit;
-        if let Some(term) = unit.written_length(parameter.id, &self.linker.sources) {
-            return self.stated(&[(&term, 0, call.own_scope())], call);
-        }
-        let (_, _, named) = unit.tree.spellings().iter().find(|spelling| spelling.0 == parameter.id)?;
-        match unit.ctype(*named).array()? {
-            (element, ArrayLen::Fixed(length)) if element.kind() == parameter.ty().pointee()?.kind() => {
-                Some(Stated { longest: length.into(), linear: None, varies: false })
-            }
-            _ => None,
-        }
-    }
-
-    /// The greatest of these extents.
-    fn stated(&mut self, extents: &[Extent<'_, 'a>], call: &Preconditions<'a>) -> Option<Stated> {
-        let lengths = extents
-            .iter()
-            .filter_map(|(term, change, scope)| self.largest(term, scope, call.function)?.checked_add(*change));
-        let (longest, varies) = (lengths.max()?, extents.iter().any(|(term, _, scope)| scope.integer(term).is_none()));
-        Some(Stated { longest, varies, linear: varies.then(|| self.linear(extents, call)).flatten() })
-    }
-
-    /// A term's value when each count in it is at its most.
-    fn largest(&mut self, term: &Term, scope: &Scope<'a>, function: Declaration<'a>) -> Option<i128> {
-        let (mut scope, mut capped) = (scope.clone(), 0);
-        for (name, binding) in scope.names.iter_mut().filter(|bound| term.mentions(bound.0)) {
-            if let Binding::Parameter(own) = *binding {
-                let count = function
-                    .parameters()
-                    .position(|parameter| parameter.name() == own && !name.is_empty())
-                    .and_then(|index| *self.counts.get(index)?)?;
-
-                (*binding, capped) = (Binding::Constant(count.value.into()), capped | count.counts);
-            }
-        }
-        scope.integer(term).inspect(|_| self.capped |= capped)
-    }
-
     /// How many elements a pointer points to: as given, as declared, or as far as the code and the contract reach.
     /// Also says whether it is the last of these, a guess, and how it follows a parameter.
     fn length(
@@ -82,16 +32,20 @@ impl<'a> Planner<'a, '_> {
         reached: &[usize],
         call: &Preconditions<'a>,
     ) -> (u64, bool, Option<Linear>) {
-        let name = &pointer.name;
-        if let Some(length) = self.options.length(name) {
+        let (name, key) = (&pointer.name, canonical(&pointer.name));
+        // Options and contracts count rows, so only the declaration tells how many elements such rows have.
+        let has_variable_rows = pointer.ty.pointee().is_some_and(|it| without_variable_rows(it).1 > 0);
+        if let Some(length) = self.options.length(name).filter(|_| !has_variable_rows) {
             return (length, false, None);
         }
-        let key = canonical(name);
-        let stated = call.extents.iter().filter(|extent| extent.0 == key);
-        let stated = self
-            .stated(&Vec::from_iter(stated.map(|(_, last, change, scope)| (*last, change + 1, scope.clone()))), call);
+        let [valid, named] = [&call.valid, &call.subscripts].map(|extents| {
+            let own = extents.iter().filter(|extent| extent.0 == key);
+            self.stated(&Vec::from_iter(own.map(|(_, last, change, scope)| (*last, change + 1, scope.clone()))), call)
+        });
+        let is_whole = !has_variable_rows && !call.is_valid_in_other_ways(&key);
         let clamp = |length: i128| length.clamp(1, u64::MAX.into()) as u64;
-        if let Some(Stated { longest, varies, linear }) = declared.or(stated.filter(|_| call.is_valid(&key))) {
+        let known = declared.or(valid.filter(|_| is_whole)).filter(|it| it.rises);
+        if let Some(Stated { longest, varies, linear, .. }) = known {
             let linear = linear.filter(|_| !call.has_an_element(&key));
             if varies && linear.is_none() {
                 self.linker.assume(format!("`{name}` always points to {longest} elements, the most that it may"));
@@ -103,9 +57,8 @@ impl<'a> Planner<'a, '_> {
             is_open || inferred.value > LONGEST_INFERRED || self.footprints.is_lost(reached) && element.is_number();
         self.capped |= inferred.counts;
         let inferred = if inferred.value > MOST_SCALARS as i64 { 1 } else { inferred.value };
-        let length = clamp(
-            i128::from(inferred.max(if is_open { USUAL_LENGTH } else { 1 })).max(stated.map_or(1, |it| it.longest)),
-        );
+        let stated = [valid, named].into_iter().flatten().map(|it| it.longest);
+        let length = clamp(stated.fold(inferred.max(if is_open { USUAL_LENGTH } else { 1 }).into(), i128::max));
         if length > 1 {
             self.linker.assume(format!("`{name}` points to {length} elements (`--length {name}=N` sets this)"));
         }
@@ -131,7 +84,8 @@ impl<'a> Planner<'a, '_> {
         }
         self.linker.assume("each pointer among the inputs is valid, and points to an object of its own");
         let byte = pointee.unit.ctype(pointee.unit.types.int(IntKind::UChar));
-        let element = if pointee.size().is_some() && !pointee.is_void() { pointee } else { byte };
+        let element = without_variable_rows(pointee).0;
+        let element = if element.size().is_some() && !element.is_void() { element } else { byte };
         let (length, is_guessed, linear) = self.length(pointer, element, declared, reached, root.preconditions);
         self.count_scalars(length.saturating_mul(scalar_count(element)), &pointer.name, root.span)?;
         let object = Object {

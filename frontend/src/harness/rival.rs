@@ -110,8 +110,10 @@ impl<'a> Lowering<'a, '_> {
         }
         self.exchange_twins(rival);
         self.code.span = rival.function.span();
+        self.shorten(&plan.varying, arguments);
         self.check_requires(rival.function, arguments)?;
         let result = self.call_defined(rival.function, arguments)?;
+        self.lengthen(&plan.varying);
         let theirs = self.outputs(plan, result, Signature::of(rival.function).returns)?;
         self.exchange_twins(rival);
 

@@ -191,17 +191,26 @@ impl Unit {
         head.filter(|&index| self.tokens.is_name(index)).last().map_or("", |index| self.tokens.at(index)).into()
     }
 
-    /// The `N` of a parameter written `a[N]`, which the tree has lost to a pointer.
-    pub fn written_length(&self, parameter: DeclId, sources: &Sources) -> Option<Term> {
+    /// The `N` and `M` of a parameter written `a[N][M]`. The tree has lost `N` to a pointer, and `(*a)[M]` has none.
+    pub fn written_lengths(&self, parameter: DeclId, sources: &Sources) -> Vec<Option<Term>> {
         let (name, start) = (self.declaration(parameter).name(), self.tree.decl_span(parameter).lo as usize);
-        let opener = (start..self.tokens.list.len()).find(|&index| self.tokens.at(index) == name)? + 1;
-        let inside = self.tokens.items(opener).pop().filter(|_| self.tokens.at(opener) == "[")?;
-        let is_qualifier =
-            |&index: &usize| matches!(self.tokens.at(index), "static" | "const" | "restrict" | "__restrict");
-        let start = inside.start + inside.clone().take_while(is_qualifier).count();
-        let mut text = Text::new(self.tokens.list[opener].span);
-        annotations::append(&mut text, &self.tokens.list[start..inside.end], &self.tokens);
-        acsl::parse_term(&text, sources).ok()
+        let Some(named) = (start..self.tokens.list.len()).find(|&index| self.tokens.at(index) == name) else {
+            return Vec::new();
+        };
+        let is_to_rows = self.tokens.at(named + 1) == ")" && self.tokens.at(named + 2) == "[";
+        let (mut lengths, mut opener) = if is_to_rows { (vec![None], named + 2) } else { (Vec::new(), named + 1) };
+        while self.tokens.at(opener) == "["
+            && let Some(inside) = self.tokens.items(opener).pop()
+        {
+            let is_qualifier =
+                |&index: &usize| matches!(self.tokens.at(index), "static" | "const" | "restrict" | "__restrict");
+            let start = inside.start + inside.clone().take_while(is_qualifier).count();
+            let mut text = Text::new(self.tokens.list[opener].span);
+            annotations::append(&mut text, &self.tokens.list[start..inside.end], &self.tokens);
+            lengths.push(acsl::parse_term(&text, sources).ok());
+            opener = inside.end + 1;
+        }
+        lengths
     }
 
     /// Reads a predicate from the command line, with this unit's macros. It becomes one of `sources`.

@@ -245,28 +245,3 @@ fn an_assertion_after_a_contract_on_its_line_has_a_reproducer() {
     project.fprec("check f.c --reproducer out").exits(1);
     assert!(project.path("out/1-assertion-line-2.c").exists());
 }
-
-#[test]
-fn an_array_is_as_long_as_its_parameter_says() {
-    let check = |head: &str, body: &str| {
-        let source = format!("void send(float *); {head} {{ float s = 0; {body} return s; }}");
-        Project::new(&[("f.c", &source)]).fprec("check f.c --range n=0:12 --timeout 600")
-    };
-    let in_pairs = "for (int i = 0; i < n; i += 2) s += p[i] + p[i + 1];";
-    for head in
-        ["float f(int n, float p[n])", r"/*@ requires \valid(p + (0 .. n - 1)); */ float f(float *p, unsigned n)"]
-    {
-        check(head, in_pairs).exits(1).says("whose size for these arguments is");
-        check(head, "s = p[0];").exits(1);
-        check(head, "send(p); for (int i = 0; i < n; i++) s += p[i], p[n - 1 - i] = 0;").exits(0);
-    }
-    // The state makes it a matter for induction, which must know that the length is `n`, until `n` changes.
-    let filter = "static float y; for (int i = 0; i < n; i++) y += p[i];";
-    check("float f(int n, float p[n])", filter).exits(0);
-    let late = "static int calls; n += calls == 40; calls = (calls + 1) % 64; for (int i = 0; i < n && i < 12; i++) s += p[i];";
-    check("float f(int n, float p[n])", late).exits(1);
-    let growing = "static int calls; calls = (calls + 1) % 64; for (int i = 0; i < n && i < 12; i++) s += p[i], n += calls == 40;";
-    check("float f(int n, float p[n])", growing).exits(1);
-    check("float f(int n, float p[2 * n + 1])", &format!("s = p[2 * n]; {in_pairs}")).exits(0);
-    check(r"/*@ requires \valid(p) && \valid(p + (0 .. n - 1)); */ float f(float *p, int n)", "s = p[0];").exits(0);
-}

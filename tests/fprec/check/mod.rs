@@ -3,4 +3,5 @@
 mod cases;
 mod command;
 mod exhaustive;
+mod lengths;
 mod targets;
