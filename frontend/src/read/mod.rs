@@ -3,6 +3,7 @@
 mod annotations;
 mod batch;
 mod files;
+mod overrides;
 mod parse;
 mod preprocess;
 mod tokens;

@@ -10,7 +10,7 @@ use fprec_numerics::{Float, rational};
 
 use crate::{compile, compile_with, function, load, run, verified};
 
-const PROGRAMS: [&str; 4] = ["control", "numbers", "objects", "library"];
+const PROGRAMS: [&str; 5] = ["control", "numbers", "objects", "overrides", "library"];
 
 fn path(program: &str) -> String {
     format!("{}/tests/frontend/programs/{program}.c", env!("CARGO_MANIFEST_DIR"))
