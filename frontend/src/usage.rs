@@ -3,8 +3,8 @@
 use fprec_model::program::Input;
 use rucc_ast::{BinaryOp, UnaryOp};
 use rucc_base::{Interner, Symbol};
-use rucc_sema::{Const, Conversion, DeclId, DeclKind, ExprId, ExprKind, StorageDuration, Tast};
-use rucc_types::{Qualifiers, TypeId, TypeKind, Types};
+use rucc_sema::{Const, Conversion, DeclId, DeclKind, ExprId, ExprKind, Stmt, StmtId, StorageDuration, Tast};
+use rucc_types::{Qualifiers, RecordKind, TypeId, TypeKind, Types};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// These take a pointer to `const`, and return a writable one into the same object.
@@ -24,7 +24,7 @@ pub struct Usage {
     pub writes: Vec<(DeclId, DeclId)>,
     /// Those among the writes whose pointer may outlast the expression.
     pub escapes: Vec<(DeclId, DeclId)>,
-    /// An owner, and a pointer or a struct that it sets outside its local variables.
+    /// An owner, and a pointer, or an object with pointers, that it may set outside its local variables.
     pub stores: Vec<(DeclId, Store)>,
     /// An owner, a function that this unit does not define, and the type of a pointer or a struct that is passed to it.
     pub handovers: Vec<(DeclId, DeclId, TypeId)>,
@@ -65,7 +65,23 @@ impl Usage {
         usage.owners.sort_by_key(|owner| owner.0.lo);
         let mut uses = Uses::new(tree, types, names);
         uses.parameters = uses.of_parameters();
-        expressions(tree).for_each(|id| usage.note(id, &uses));
+        for id in expressions(tree) {
+            if let ExprKind::Unary { op: UnaryOp::AddrOf, operand } = tree[id].kind
+                && let ExprKind::Decl(named) = tree[operand].kind
+            {
+                usage.addressed.insert(named);
+            }
+        }
+        for id in expressions(tree) {
+            usage.note(id, &uses);
+            let owner = |usage: &Self| usage.owner(tree.expr_span(id).lo);
+            if let Some(store) = uses.disguised_store(id) {
+                usage.stores.extend(owner(&usage).map(|owner| (owner, store)));
+            }
+            if usage.finds_pointer(id, &uses) && uses.of_pointer(id) != Use::Read {
+                usage.indirect_writers.extend(owner(&usage));
+            }
+        }
         usage
     }
 
@@ -73,6 +89,26 @@ impl Usage {
     pub fn owner(&self, token: u32) -> Option<DeclId> {
         let (extent, owner) = self.owners[..self.owners.partition_point(|owner| owner.0.lo <= token)].last()?;
         extent.contains(token).then_some(*owner)
+    }
+
+    /// Whether an expression gives a pointer to data that it finds in memory.
+    fn finds_pointer(&self, id: ExprId, uses: &Uses) -> bool {
+        let Uses { tree, types, .. } = *uses;
+        let lvalue = match tree[id].kind {
+            ExprKind::Convert { kind: Conversion::Lvalue, operand } => operand,
+            ExprKind::Assign { op: Some(_), lhs: operand, .. }
+            | ExprKind::Unary {
+                op: UnaryOp::PreInc | UnaryOp::PostInc | UnaryOp::PreDec | UnaryOp::PostDec,
+                operand,
+            } if !uses.discarded.contains(&id) => operand,
+            _ => return false,
+        };
+        let is_plain = |named| is_local(tree, named) && !self.addressed.contains(&named);
+        let to_data = rucc_types::pointee(types, tree[id].ty).is_some_and(|pointee| {
+            rucc_types::is_void(types, pointee)
+                || rucc_types::is_complete(types, pointee) && !rucc_types::is_function(types, pointee)
+        });
+        to_data && !matches!(tree[lvalue].kind, ExprKind::Decl(named) if is_plain(named))
     }
 
     fn note(&mut self, id: ExprId, uses: &Uses) {
@@ -93,21 +129,6 @@ impl Usage {
             } if may_hold_pointer(types, tree[lvalue].ty) => {
                 self.stores.extend(owner().zip(uses.store(lvalue)));
             }
-            ExprKind::Unary { op: UnaryOp::AddrOf, operand } => {
-                if let ExprKind::Decl(named) = tree[operand].kind {
-                    self.addressed.insert(named);
-                }
-            }
-            ExprKind::Convert { kind: Conversion::Lvalue, operand } => {
-                let from_memory = !matches!(tree[operand].kind, ExprKind::Decl(named) if is_local(tree, named));
-                let to_data = rucc_types::pointee(types, tree[id].ty).is_some_and(|pointee| {
-                    rucc_types::is_void(types, pointee)
-                        || rucc_types::is_complete(types, pointee) && !rucc_types::is_function(types, pointee)
-                });
-                if from_memory && to_data && uses.of_pointer(id) != Use::Read {
-                    self.indirect_writers.extend(owner());
-                }
-            }
             ExprKind::Call { callee, args } => {
                 let Some(owner) = owner() else { return };
                 self.calls.push((owner, called(tree, callee)));
@@ -119,7 +140,21 @@ impl Usage {
                         .and_then(|to| rucc_types::pointee(types, to))
                         .filter(|&ty| may_hold_pointer(types, ty));
                     self.stores.extend(ty.map(|ty| (owner, Store { variable: None, ty, member: None })));
-                } else if !crate::read::is_standard(uses.name(callee)) {
+                    // The pointers in the source get to wherever the copy goes.
+                    self.handovers
+                        .extend(given.next().filter(|&ty| may_hold_pointer(types, ty)).map(|ty| (owner, callee, ty)));
+                } else if crate::read::is_standard(uses.name(callee)) {
+                    // As `strtol` does.
+                    let is_set = |&&argument: &&ExprId| {
+                        rucc_types::pointee(types, tree[argument].ty)
+                            .is_some_and(|it| rucc_types::is_pointer(types, it))
+                    };
+                    let stores = tree[args]
+                        .iter()
+                        .filter(is_set)
+                        .filter_map(|&argument| uses.store_through(uncast(tree, argument)));
+                    self.stores.extend(stores.map(|store| (owner, store)));
+                } else {
                     self.handovers
                         .extend(given.filter(|&ty| may_hold_pointer(types, ty)).map(|ty| (owner, callee, ty)));
                 }
@@ -139,6 +174,33 @@ impl Usage {
 
 fn may_hold_pointer(types: &Types, ty: TypeId) -> bool {
     matches!(types.kind(types.canonical(ty)), TypeKind::Pointer(_) | TypeKind::Record(_))
+}
+
+/// Whether a type is a pointer, or has one among its parts.
+fn has_pointer(types: &Types, ty: TypeId) -> bool {
+    match types.kind(types.canonical(ty)) {
+        TypeKind::Record(record) => types.record_info(record).fields.iter().any(|field| has_pointer(types, field.ty)),
+        TypeKind::Array { elem: inner, .. } | TypeKind::Atomic(inner) => has_pointer(types, inner),
+        kind => matches!(kind, TypeKind::Pointer(_)),
+    }
+}
+
+/// The expressions that are there only for their effects.
+fn discarded(tree: &Tast) -> FxHashSet<ExprId> {
+    let effect = |id: StmtId| match tree[id] {
+        Stmt::Expr(it) | Stmt::For { step: Some(it), .. } => Some(it),
+        _ => None,
+    };
+    let mut found: FxHashSet<_> = (0..tree.counts().stmts).map(StmtId::from_usize).filter_map(effect).collect();
+    for id in expressions(tree) {
+        if let ExprKind::StmtExpr(block) = tree[id].kind
+            && let Stmt::Block(list) = tree[block]
+            && let Some(value) = tree[list].last().copied().and_then(effect)
+        {
+            found.remove(&value);
+        }
+    }
+    found
 }
 
 /// Whether an expression casts to a pointer a constant other than 0, or a device's address plus an offset.
@@ -197,6 +259,7 @@ struct Uses<'a> {
     types: &'a Types,
     names: &'a Interner,
     parents: Vec<Option<ExprId>>,
+    discarded: FxHashSet<ExprId>,
     /// What each function does through its pointer parameters.
     parameters: FxHashMap<DeclId, Use>,
 }
@@ -218,7 +281,7 @@ impl<'a> Uses<'a> {
                 _ => {}
             }
         }
-        Self { tree, types, names, parents, parameters: FxHashMap::default() }
+        Self { tree, types, names, parents, discarded: discarded(tree), parameters: FxHashMap::default() }
     }
 
     fn name(&self, function: DeclId) -> &'a str {
@@ -249,6 +312,57 @@ impl<'a> Uses<'a> {
                 _ => return Some(store),
             };
         }
+    }
+
+    /// A store to all that a pointer points to.
+    fn store_through(&self, pointer: ExprId) -> Option<Store> {
+        match self.tree[pointer].kind {
+            ExprKind::Unary { op: UnaryOp::AddrOf, operand }
+            | ExprKind::Convert { kind: Conversion::ArrayDecay, operand } => self.store(operand),
+            _ => Some(Store {
+                variable: None,
+                ty: rucc_types::pointee(self.types, self.tree[pointer].ty)?,
+                member: None,
+            }),
+        }
+    }
+
+    /// The pointers that an expression lets be written under another type: as a member of a union, or by a converted address.
+    fn disguised_store(&self, id: ExprId) -> Option<Store> {
+        let (tree, types) = (self.tree, self.types);
+        let kind = |ty| types.kind(types.canonical(ty));
+        let store = match tree[id].kind {
+            ExprKind::Member { base, .. } => {
+                let is_union = matches!(kind(tree[base].ty), TypeKind::Record(it) if types.record_info(it).kind == RecordKind::Union);
+                (is_union && self.of_lvalue(id) != Use::Read).then(|| self.store(base))?
+            }
+            ExprKind::Cast(pointer)
+            | ExprKind::Convert { kind: Conversion::Pointer | Conversion::Arithmetic, operand: pointer } => {
+                let pointee = |it: ExprId| rucc_types::pointee(types, tree[it].ty).map(kind);
+                let is_freed = self.parents[id.index()].is_some_and(|parent| {
+     matches!(tree[parent].kind, ExprKind::Call { callee, .. } if called(tree, callee).is_some_and(|it| self.name(it) == "free"))
+   });
+                if Some(pointee(pointer)?) == pointee(id)
+                    || is_freed
+                    || rucc_types::is_void(types, tree[id].ty)
+                    || self.of_pointer(pointer) == Use::Read
+                {
+                    return None;
+                }
+                match tree[pointer].kind {
+                    // `memset(&s.first, 0, sizeof s)` goes on past the member.
+                    ExprKind::Unary { op: UnaryOp::AddrOf, operand: mut lvalue } => {
+                        while let ExprKind::Member { base, .. } = tree[lvalue].kind {
+                            lvalue = base;
+                        }
+                        self.store(lvalue)
+                    }
+                    _ => self.store_through(pointer),
+                }
+            }
+            _ => None,
+        };
+        store.filter(|store| has_pointer(types, store.ty))
     }
 
     fn of_parameters(&self) -> FxHashMap<DeclId, Use> {

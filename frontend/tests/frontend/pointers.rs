@@ -34,6 +34,49 @@ fn a_pointer_that_nothing_sets_keeps_its_initial_value() {
 }
 
 #[test]
+fn a_pointer_may_be_set_under_another_type() {
+    let moves = |code: &str| {
+        let text = format!("#include <stdint.h>\n#include <stdlib.h>\n#include <string.h>
+            static char a[2], b[2]; static struct {{ int k; char *p, name[4]; union {{ char *q; long bits; }}; }} s = {{1, a, .q = a}};
+            static void clear(void *v) {{ memset(v, 0, sizeof s); }}
+            int f(void) {{ return *s.p + *s.q; }} void set(char *other) {{ s.k = 2; {code}; }}");
+        let inputs = run_f(&text, "").inputs();
+        ["s.p.moved", "s.q.moved"].map(|name| inputs.contains(name))
+    };
+    for code in [
+        "clear(&s)",
+        "memset(&s.k, 0, sizeof s)",
+        "memcpy(&s.p, &other, sizeof other)",
+        "strtol(a, &s.p, 10)",
+        "void **v = (void **)&s.p; *v = b",
+        "*(uintptr_t *)&s.p = 0",
+        "uintptr_t at = (uintptr_t)&s; *(long *)(at + 8) = 0",
+    ] {
+        assert!(moves(code)[0], "{code}");
+    }
+    assert!(moves("s.bits = 0")[1]);
+    for code in ["memset(s.name, 0, 4)", "memcpy(other, &s, sizeof s)", "s.k = s.bits", "int *k = &s.k; *k = 3"] {
+        assert_eq!(moves(code), [false; 2], "{code}");
+    }
+}
+
+#[test]
+fn a_write_counts_through_a_pointer_that_is_stepped_or_copied() {
+    let start = "#include <string.h>\nstatic int x[2], *p = x;";
+    let inputs = |code: &str| {
+        run_f(&format!("{start} int f(void) {{ return x[0]; }} int g(void) {{ {code}; return 0; }}"), "").inputs()
+    };
+    for code in ["*p++ = 1", "*(p += 1) = 1", "*({ p++; }) = 1", "int *q; memcpy(&q, &p, sizeof q); *q = 1"] {
+        assert_eq!(inputs(code), "x[0] x[1]", "{code}");
+    }
+    for code in ["p++", "return *p++"] {
+        assert_eq!(inputs(code), "", "{code}");
+    }
+    let counter = format!("{start} int f(void) {{ int *q; memcpy(&q, &p, sizeof q); return ++*q; }}");
+    assert!(run_f(&counter, "").values(Role::Output).contains("return=3"));
+}
+
+#[test]
 fn a_compound_literal_is_state() {
     let text = "static const struct { int *sum; } s = {(int[1]){3}}; void f(void) { s.sum[0]++; }";
     assert_eq!(run_f(text, "").values(Role::Output), "s.sum[0]=4 s.sum[0]=5 s.sum[0]=6");
