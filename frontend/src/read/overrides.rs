@@ -41,8 +41,18 @@ pub fn apply(ast: &Ast, tree: &mut Tast, types: &Types, target: &TargetInfo, nam
         if !has_designators(ast, items) {
             continue;
         }
-        let mut walk =
-            Walk { ast, tree, types, target, names, by_span: &by_span, entries, next: 0, events: Vec::new() };
+        let mut walk = Walk {
+            ast,
+            tree,
+            types,
+            target,
+            names,
+            by_span: &by_span,
+            entries,
+            next: 0,
+            events: Vec::new(),
+            is_unclear: false,
+        };
         let whole = Place { ty: tree[id].ty, bit: 0, width: None };
         if walk.braced(whole, items).is_none() || walk.next != entries.len() {
             if entries.is_sorted_by(|a, b| start_of(a) < start_of(b)) {
@@ -50,7 +60,8 @@ pub fn apply(ast: &Ast, tree: &mut Tast, types: &Types, target: &TargetInfo, nam
             }
             return Err(span);
         }
-        let kept = walk.survivors(tree[id].duration == StorageDuration::Automatic).ok_or(span)?;
+        let kept =
+            walk.survivors(tree[id].duration == StorageDuration::Automatic).filter(|_| !walk.is_unclear).ok_or(span)?;
         if kept.len() < entries.len() {
             let init = Some(tree.add_init_entries(&kept));
             tree.set_decl(id, Decl { init, ..tree[id].clone() });
@@ -126,6 +137,8 @@ struct Walk<'a> {
     entries: &'a [InitEntry],
     next: usize,
     events: Vec<(Place, Event)>,
+    /// In `[0 ... 3].a = 1, 2` the tree repeats both values, and GCC only the first.
+    is_unclear: bool,
 }
 
 /// The items of a list that are still to come.
@@ -266,10 +279,12 @@ impl<'a> Walk<'a> {
                 self.events.push((whole, Event::Member(record, step.start)));
             }
             let (part, first_event, first_entry) = (self.part(whole, step.start)?, self.events.len(), self.next);
+            let left = cursor.items.len();
             match deeper {
                 [] => self.element(part, cursor)?,
                 _ => self.fill(part, cursor, false, deeper)?,
             }
+            self.is_unclear |= step.end - step.start > 1 && left - cursor.items.len() > 1;
             let (events, entries) = (first_event..self.events.len(), self.next - first_entry);
             for copy in 1..step.end.checked_sub(step.start)? {
                 let shift = self.part(whole, step.start + copy)?.bit - part.bit;

@@ -65,8 +65,9 @@ pub fn parse(
     }
     check(&checked.diagnostics)?;
     check_records(&checked.types, tokens, sources)?;
-    super::overrides::apply(&parsed.ast, &mut checked.tast, &checked.types, target, names)
-        .map_err(|span| Error::at(tokens.span(span), sources, "what this initialiser overrides is not supported"))?;
+    super::overrides::apply(&parsed.ast, &mut checked.tast, &checked.types, target, names).map_err(|span| {
+        Error::at(tokens.span(span), sources, "the designators of this initialiser are not supported")
+    })?;
     Ok((checked.tast, checked.types, enumerators))
 }
 
