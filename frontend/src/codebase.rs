@@ -226,6 +226,15 @@ impl Codebase {
         }
     }
 
+    /// Whether a name is weak and nothing here defines it, so that its address may be null.
+    pub(crate) fn may_be_absent(&self, declaration: Declaration) -> bool {
+        let is_undefined = |it: Declaration| strength(it) == 0 && it.node().alias.is_none();
+        let is_defined_twice = self.externals.get(declaration.name()).is_some_and(|best| best.len() > 1);
+        declaration.node().flags.contains(DeclFlags::WEAK)
+            && is_undefined(self.resolve(declaration))
+            && !is_defined_twice
+    }
+
     /// As [`Codebase::resolve`], but a name with several definitions is an error.
     pub(crate) fn resolve_uniquely<'a>(&'a self, declaration: Declaration<'a>) -> Result<Declaration<'a>> {
         let resolved = self.resolve(declaration);

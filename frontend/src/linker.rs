@@ -42,6 +42,7 @@ pub struct Linker<'a> {
     function_ids: FxHashMap<JobKey, FunctionId>,
     variable_ids: FxHashMap<Key, GlobalId>,
     string_ids: FxHashMap<(usize, StrId), GlobalId>,
+    absences: FxHashMap<&'a str, GlobalId>,
 }
 
 /// A function to make.
@@ -84,6 +85,7 @@ impl<'a> Linker<'a> {
             function_ids: FxHashMap::default(),
             variable_ids: FxHashMap::default(),
             string_ids: FxHashMap::default(),
+            absences: FxHashMap::default(),
         }
     }
 
@@ -219,6 +221,14 @@ impl<'a> Linker<'a> {
         })
     }
 
+    /// A byte about a weak name: 0 until its address is first taken, then 1 if it is defined and 2 if it is not.
+    pub fn absence(&mut self, name: &'a str) -> GlobalId {
+        *self.absences.entry(name).or_insert_with(|| {
+            let object = Object { name: format!("{name}.absence"), size: 1, shape: Arc::new(Shape::Scalar(BYTE)) };
+            self.globals.push(Global { object, read_only: false, owner: Owner::Program, initial: Vec::new() })
+        })
+    }
+
     fn initialise(&mut self, object: Declaration<'a>, base: u64, initial: &mut BTreeMap<u64, Initial>) -> Result<()> {
         let unit = object.unit;
         for entry in object.node().init.iter().flat_map(|&list| &unit.tree[list]) {
@@ -259,7 +269,13 @@ impl<'a> Linker<'a> {
             return Ok(Some(Initial::Literal(literal)));
         }
         let address = IntType::unsigned(unit.target.pointer_width as u8);
-        Ok(match constant::evaluate(unit, value) {
+        let constant = constant::evaluate(unit, value);
+        if let Some(Const::Address(Address { base: Base::Decl(id), .. })) = constant
+            && self.codebase.may_be_absent(unit.declaration(id))
+        {
+            self.assume(format!("the weak `{}` is not null in a static initialiser", unit.declaration(id).name()));
+        }
+        Ok(match constant {
             Some(Const::Int(offset) | Const::Address(Address { base: Base::Absolute, offset })) => {
                 Some(Initial::Literal(Literal::exact(Type::Int(address), Value::Int(address.wrap(offset)))))
             }

@@ -59,7 +59,10 @@ impl<'a> Lowering<'a, '_> {
             ExprKind::Convert { kind: Conversion::Lvalue, operand } => self.fetch(operand)?,
             ExprKind::Convert { kind: Conversion::ArrayDecay, operand } => self.address(operand, false)?,
             ExprKind::Convert { kind: Conversion::FunctionDecay, operand }
-            | ExprKind::Unary { op: UnaryOp::AddrOf, operand } => self.address(operand, true)?,
+            | ExprKind::Unary { op: UnaryOp::AddrOf, operand } => {
+                let address = self.address(operand, true)?;
+                self.null_if_absent(operand, address)
+            }
             ExprKind::Convert { kind: Conversion::NullPointer, .. } => Operand::Null,
             ExprKind::Decl(_)
             | ExprKind::Member { .. }

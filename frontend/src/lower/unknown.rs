@@ -2,6 +2,7 @@
 
 use fprec_model::program::{Function, Input, Instruction, Operand, Terminator};
 use fprec_model::{IntType, Op, Span, Type, Value};
+use rucc_sema::{ExprId, ExprKind};
 use rucc_types::IntKind;
 
 use super::{Argument, Lowering};
@@ -129,6 +130,26 @@ impl<'a> Lowering<'a, '_> {
         let is_null = self.code.input(flag(format!("{name} == NULL")));
         let is_valid = self.code.apply_with(Op::Eq, is_null, 0);
         Ok(self.code.apply(Op::Select, &[is_valid, object, Operand::Null]))
+    }
+
+    /// A weak name that nothing defines may have a null address. An input decides that, once for the whole run.
+    pub(super) fn null_if_absent(&mut self, lvalue: ExprId, address: Operand) -> Operand {
+        let ExprKind::Decl(id) = self.unit.tree[lvalue].kind else { return address };
+        let named = self.unit.declaration(id);
+        if !self.linker.codebase.may_be_absent(named) {
+            return address;
+        }
+        let (state, decided) = (Operand::Global(self.linker.absence(named.name())), self.code.block());
+        let known = self.code.load(BYTE, state, false);
+        let is_open = self.code.apply_with(Op::Eq, known, 0);
+        self.code.unless(is_open, decided);
+        let is_null = self.code.input(flag(format!("{} == NULL", named.name())));
+        let choice = self.code.apply_with(Op::Add, is_null, 1);
+        self.code.store(state, choice);
+        self.code.fall_into(decided);
+        let choice = self.code.load(BYTE, state, false);
+        let is_present = self.code.apply_with(Op::Eq, choice, 1);
+        self.code.apply(Op::Select, &[is_present, address, Operand::Null])
     }
 
     /// Gives any value to each number in a part. Pointers stay as they are.

@@ -43,6 +43,17 @@ fn self_checking_programs_pass_with_the_c_compiler() {
 }
 
 #[test]
+fn designators_that_cannot_be_followed_are_refused() {
+    for object in [
+        "struct { int a, b; } v[2] = {[0 ... 1].a = 1, 2};",
+        "union u { int i; char c; } v[1] = {(union u){-1}, [0].c = 0};",
+    ] {
+        let error = load(&[("a.c", object)]).err().unwrap();
+        assert!(error.to_string().contains("the designators of this initialiser"), "{error}");
+    }
+}
+
+#[test]
 fn targets_differ_in_sizes_and_signs() {
     let text = "int f(void) { return sizeof(long) * 1000 + sizeof(long double) * 10 + ((char)-1 < 0); }";
     for (target, expected) in Target::ALL.into_iter().zip([8161, 4121, 8160, 4080]) {
@@ -210,6 +221,22 @@ fn long_functions_and_expressions_compile() {
     let statements = "if (n < 0) x = 0; else x = x + 1;\n".repeat(20_000);
     let program = compile(&format!("int f(int n) {{ int x; x = 0; {statements} return x{}; }}", " + n".repeat(40_000)));
     assert_eq!(run(&program, "n=1").values(Role::Output), "return=60000");
+}
+
+#[test]
+fn an_undefined_weak_function_may_be_null() {
+    let entry = "int f(void) { return (hook != 0) + !!&hook; }";
+    for weak in ["#pragma weak hook\nvoid hook(void);", "void hook(void) __attribute__((weak));"] {
+        let program = compile(&format!("{weak} {entry}"));
+        assert_eq!(run(&program, "").inputs(), "hook == NULL");
+        assert_eq!(run(&program, "").values(Role::Output), "return=2");
+        let checked = compile(&format!("#include <assert.h>\n{weak} void f(void) {{ assert(hook); }}"));
+        let failed =
+            fprec_model::interpreter::run(&checked, &Default::default(), &mut |_: &_| fprec_model::Value::Int(1), None);
+        assert_eq!(failed.faults[0].kind, Kind::Assertion);
+        let defined = compile_with(&format!("{weak} void hook(void) {{}} {entry}"), &function("f"));
+        assert_eq!(run(&defined, "").inputs(), "");
+    }
 }
 
 #[test]
