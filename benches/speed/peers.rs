@@ -24,8 +24,8 @@ const CHECKERS: [Peer; 2] = [
     },
     Peer {
         program: "frama-c",
-        arguments: "-eva -eva-slevel 100 -eva-subdivide-non-linear 1000 -warn-special-float none",
-        // Eva shows no input, so an alarm decides nothing.
+        arguments: "-eva -eva-slevel 100 -eva-subdivide-non-linear 1000 -warn-special-float nan",
+        // Eva shows no input, so an alarm decides nothing. It may assume that no input is a NaN, which its guards keep.
         verdict: |text| {
             by_words(text, "100% of the logical", "\0").min(by_words(
                 text,
