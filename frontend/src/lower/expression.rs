@@ -57,7 +57,10 @@ impl<'a> Lowering<'a, '_> {
                 return self.place(expression).map(|_| None);
             }
             ExprKind::Convert { kind: Conversion::Lvalue, operand } => self.fetch(operand)?,
-            ExprKind::Convert { kind: Conversion::ArrayDecay, operand } => self.address(operand, false)?,
+            ExprKind::Convert { kind: Conversion::ArrayDecay, operand } => {
+                let address = self.address(operand, false)?;
+                self.null_if_absent(operand, address)
+            }
             ExprKind::Convert { kind: Conversion::FunctionDecay, operand }
             | ExprKind::Unary { op: UnaryOp::AddrOf, operand } => {
                 let address = self.address(operand, true)?;

@@ -240,6 +240,15 @@ fn an_undefined_weak_function_may_be_null() {
 }
 
 #[test]
+fn an_undefined_weak_object_may_be_null() {
+    for (object, address) in [("x", "&x"), ("x[2]", "x")] {
+        let program =
+            compile(&format!("extern int {object} __attribute__((weak)); int f(void) {{ return !{address}; }}"));
+        assert!(run(&program, "").inputs().contains("x == NULL"), "{object}");
+    }
+}
+
+#[test]
 fn a_definition_under_pragma_weak_gives_way() {
     let weak = "#pragma weak g\nint g(void) { return 1; } int f(void) { return g(); }";
     let code = load(&[("a.c", weak), ("b.c", "int g(void) { return 2; }")]).unwrap();
