@@ -73,7 +73,7 @@ fn what_is_too_large_or_too_deep_is_refused() {
         (format!("int f(void) {{ return {}1{}; }}", "(".repeat(5000), ")".repeat(5000)), "input.c:1:"),
         (format!("int f(int n) {{ return {}n; }}", "- ".repeat(200_000)), "at most 100000 tokens"),
         (format!("/*@ requires {}n; */ void f(int n) {{}}", "(".repeat(5000)), "at most 4000 characters"),
-        ("#include \"input.c\"\n#include \"input.c\"".into(), "input.c"),
+        ("#include \"input.c\"\n#include \"input.c\"".into(), "input.c:"),
         (format!("{doubling}M39"), "input.c"),
         (format!("union u0 {{ int n; }}; {unions} void f(union u59 *u) {{}}"), "input.c:1:"),
         ("void f(void) { char huge[1L << 40]; }".into(), "an object may have at most"),
