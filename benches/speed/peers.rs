@@ -27,11 +27,8 @@ const CHECKERS: [Peer; 2] = [
         arguments: "-eva -eva-slevel 100 -eva-subdivide-non-linear 1000 -warn-special-float nan",
         // Eva shows no input, so an alarm decides nothing. It may assume that no input is a NaN, which its guards keep.
         verdict: |text| {
-            by_words(text, "100% of the logical", "\0").min(by_words(
-                text,
-                "No logical properties have been reached",
-                "\0",
-            ))
+            let proofs = ["100% of the logical", "No logical properties have been reached"];
+            if proofs.iter().any(|words| text.contains(words)) { 0 } else { 3 }
         },
     },
 ];

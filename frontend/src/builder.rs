@@ -272,6 +272,11 @@ impl Builder {
         self.define(ty, |to| Instruction::Load { to, address, checked })
     }
 
+    /// How many bytes can be read, or written, from an address on.
+    pub fn room(&mut self, address: Operand, writes: bool) -> Operand {
+        self.define(OFFSET, |to| Instruction::Room { to, address, writes })
+    }
+
     pub fn store(&mut self, address: Operand, value: Operand) {
         self.emit(Instruction::Store { address, value });
     }

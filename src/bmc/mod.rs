@@ -101,7 +101,8 @@ impl Model<'_> {
     /// Decides every property. `steps` is as the program was made with.
     pub fn solve(&self, steps: Option<Steps>, effort: &Effort) -> Result<BmcReport, Error> {
         effort.check_engine(&ENGINES)?;
-        let (plain, is_obstructed) = self.solve_as_built(steps, effort, Haste::AtObstacle, None)?; // `fprec model` goes by the invariants alone, and an unwound model's envelopes can be narrower.
+        let (plain, is_obstructed) = self.solve_as_built(steps, effort, Haste::AtObstacle, None)?;
+        // `fprec model` goes by the invariants alone, and an unwound model's envelopes can be narrower.
         let is_doubtful =
             plain.report.findings.iter().any(|it| it.in_model().is_some_and(|witness| !witness.confirmed));
         if !(is_obstructed || (is_doubtful && self.may_need_unwinding(effort))) {

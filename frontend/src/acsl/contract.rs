@@ -141,11 +141,7 @@ impl<'a> Lowering<'a, '_> {
         for term in predicate.conjuncts().into_iter().filter(|term| !term.is_about_validity()) {
             scope.needs_pointers = false;
             let condition = self.holds(term, scope)?;
-            let mut globals = term
-                .walk()
-                .filter_map(Term::name)
-                .filter(|name| scope.binding(name).is_none())
-                .filter_map(|name| scope.global(name));
+            let mut globals = term.walk().filter_map(Term::name).filter_map(|name| scope.global(name));
             let needs_statics = globals.any(|it| !it.is_external() && !it.ty().is_const())
                 && term.walk().all(|term| !matches!(term.form, Form::Result | Form::Index));
             if needs_statics || scope.needs_pointers {

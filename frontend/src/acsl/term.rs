@@ -1,6 +1,6 @@
 //! Terms. Their arithmetic is exact: reals for floats, and integers wide enough never to wrap.
 
-use fprec_model::program::{Instruction, Operand, Terminator};
+use fprec_model::program::{Operand, Terminator};
 use fprec_model::{IntType, Op, Type};
 use rucc_sema::Classify;
 
@@ -106,8 +106,7 @@ impl<'a> Lowering<'a, '_> {
             _ => None,
         };
         if let Some(((address, size), unreadable)) = access.zip(scope.unreadable) {
-            let (size, room) =
-                (self.code.size(size), self.code.define(OFFSET, |to| Instruction::Room { to, address, writes: false }));
+            let (size, room) = (self.code.size(size), self.code.room(address, false));
             let fits = self.code.apply(Op::Le, &[size, room]);
             self.code.unless(fits, unreadable);
         }

@@ -17,7 +17,7 @@ mod state;
 use std::sync::Arc;
 
 use bounds::Preconditions;
-use fprec_model::program::{Instruction, Operand, Program, Role, Terminator};
+use fprec_model::program::{Operand, Program, Role, Terminator};
 use fprec_model::{Op, Type};
 pub use plan::{Call, Output, Plan, Setting, Source};
 use ranges::Options;
@@ -147,7 +147,7 @@ impl<'a> Lowering<'a, '_> {
         let (holder, offset) = (*pointer)?;
         let at = self.code.offset_by(Operand::Global(holder), offset);
         let address = self.code.load(Type::Pointer, at, false);
-        let room = self.code.define(OFFSET, |to| Instruction::Room { to, address, writes: true });
+        let room = self.code.room(address, true);
         let needed = self.code.size(part.offset + part.ty.size()?);
         Some((address, self.code.apply(Op::Le, &[needed, room])))
     }

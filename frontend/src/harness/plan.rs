@@ -176,23 +176,19 @@ impl<'a> Planner<'a, '_> {
 
     /// Ranges also apply to what the code itself reads: nondeterministic values, devices and volatile globals.
     fn range_inner_inputs(&mut self, entry: &Preconditions<'a>) -> Result<()> {
-        let is_volatile = |name: &str| {
-            let root = name.split(['.', '[', '-']).next();
-            self.linker.variables.iter().any(|(variable, _)| Some(variable.name()) == root)
-                && entry.function.parameters().all(|parameter| Some(parameter.name()) != root)
-        };
+        let is_global = |root: &str| self.linker.variables.iter().any(|(variable, _)| variable.name() == root);
+        let is_volatile = |root: &str| is_global(root) && entry.function.parameters().all(|it| it.name() != root);
         // A range on a parameter is not about a global or a function that has the same name.
-        let is_hidden = |name: &str| {
-            let root = name.split(['.', '[', '-']).next().unwrap_or(name);
-            let is_global = || self.linker.variables.iter().any(|(variable, _)| variable.name() == root);
+        let is_hidden = |root: &str| {
             entry.function.parameters().any(|it| it.name() == root && !it.ty().pointee().is_some_and(has_volatile))
-                && (self.linker.unknown.contains(root) || is_global())
+                && (self.linker.unknown.contains(root) || is_global(root))
         };
         let mut ranged = Vec::new();
         for (function, body) in self.linker.functions.iter() {
             for (id, input) in body.iter().flat_map(|body| body.inputs.iter()) {
-                let limits = (!entry.bounds(&input.name).is_empty() && is_volatile(&input.name)).then_some(entry);
-                let prefix = if is_hidden(&input.name) { HIDDEN } else { "" };
+                let root = input.name.split(['.', '[', '-']).next().unwrap_or_default();
+                let limits = (!entry.bounds(&input.name).is_empty() && is_volatile(root)).then_some(entry);
+                let prefix = if is_hidden(root) { HIDDEN } else { "" };
                 let named = Input { name: format!("{prefix}{}", input.name), ..input.clone() };
                 let found = self.restricted(&named, limits, false, true)?;
                 ranged.extend(found.map(|found| (function, id, Input { range: found.range, ..input.clone() })));

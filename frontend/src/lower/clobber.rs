@@ -6,7 +6,6 @@ use rucc_sema::{ExprId, ExprKind};
 
 use super::{Argument, Lowering};
 use crate::Result;
-use crate::builder::OFFSET;
 use crate::ctype::CType;
 use crate::parts::{Part, scalar_count};
 
@@ -87,7 +86,7 @@ impl<'a> Lowering<'a, '_> {
         }
         let (mut may_write, elements) = (writes, [element, self.byte_type()]);
         for writes in [(has_pointers, false), (writes, true)].into_iter().filter(|pass| pass.0).map(|pass| pass.1) {
-            let bytes = self.code.define(OFFSET, |to| Instruction::Room { to, address: start, writes });
+            let bytes = self.code.room(start, writes);
             let elements = &elements[..1 + usize::from(is_head && writes)];
             self.each_element(start, elements, bytes, |this, address, ty| match writes {
                 true => this.overwrite(address, Part { ty, ..whole.clone() }),

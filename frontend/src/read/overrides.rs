@@ -25,9 +25,7 @@ pub fn apply(ast: &Ast, tree: &mut Tast, types: &Types, target: &TargetInfo, nam
     for id in (0..tree.counts().decls).map(DeclId::from_usize) {
         let Some(entries @ [first, ..]) = tree[id].init.map(|list| &tree[list]) else { continue };
         let start = tree.expr_span(first.value).lo;
-        let is_aggregate =
-            matches!(types.kind(types.canonical(tree[id].ty)), TypeKind::Record(_) | TypeKind::Array { .. });
-        if !is_aggregate
+        if !is_aggregate(types, tree[id].ty)
             || matches!(entries, [only] if only.offset == 0 && is_same(types, tree[only.value].ty, tree[id].ty))
         {
             continue;
@@ -97,6 +95,10 @@ fn has_designators(ast: &Ast, items: &[InitItem]) -> bool {
     items.iter().any(|item| !item.designators.is_empty() || is_inside(item))
 }
 
+fn is_aggregate(types: &Types, ty: TypeId) -> bool {
+    matches!(types.kind(types.canonical(ty)), TypeKind::Record(_) | TypeKind::Array { .. })
+}
+
 fn is_same(types: &Types, a: TypeId, b: TypeId) -> bool {
     types.kind(types.canonical(a)) == types.kind(types.canonical(b))
 }
@@ -151,10 +153,6 @@ struct Cursor<'a> {
 impl<'a> Walk<'a> {
     fn kind(&self, ty: TypeId) -> TypeKind {
         self.types.kind(self.types.canonical(ty))
-    }
-
-    fn is_aggregate(&self, ty: TypeId) -> bool {
-        matches!(self.kind(ty), TypeKind::Record(_) | TypeKind::Array { .. })
     }
 
     fn is_union(&self, ty: TypeId) -> bool {
@@ -233,9 +231,9 @@ impl<'a> Walk<'a> {
         let ty = self.tree[entry.value].ty;
         let is_whole = match (self.kind(place.ty), self.kind(ty)) {
             (TypeKind::Array { elem, .. }, TypeKind::Array { .. }) => {
-                matches!(self.ast[item.init], Init::Expr(_)) && !self.is_aggregate(elem)
+                matches!(self.ast[item.init], Init::Expr(_)) && !is_aggregate(self.types, elem)
             }
-            _ => !self.is_aggregate(place.ty) || is_same(self.types, place.ty, ty),
+            _ => !is_aggregate(self.types, place.ty) || is_same(self.types, place.ty, ty),
         };
         is_whole.then(|| {
             self.events.push((place, Event::Value(self.next)));
@@ -247,7 +245,7 @@ impl<'a> Walk<'a> {
         self.events.push((place, Event::Braces));
         let Some(first) = items.first() else { return Some(()) };
         let is_string = first.designators.is_empty() && matches!(self.kind(place.ty), TypeKind::Array { .. });
-        if !self.is_aggregate(place.ty) {
+        if !is_aggregate(self.types, place.ty) {
             return self.value(place, first);
         } else if is_string && self.value(place, first).is_some() {
             return Some(());
@@ -330,7 +328,7 @@ impl<'a> Walk<'a> {
                     here.any(|(key, _)| is_same(self.types, self.tree[self.entries[key.1].value].ty, place.ty));
                 // GCC forgets a struct that was copied in, unless it is a constant. That one's own braces are not at hand.
                 let mut fields = self.types.record_info(record).fields.iter();
-                if is_copy && !is_automatic && (is_union || fields.any(|field| self.is_aggregate(field.ty))) {
+                if is_copy && !is_automatic && (is_union || fields.any(|field| is_aggregate(self.types, field.ty))) {
                     return None;
                 }
                 let is_changed = is_union && members.insert((place.bit, record), index).is_some_and(|it| it != index);
